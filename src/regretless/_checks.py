@@ -1,0 +1,81 @@
+"""Argument checks. Each returns the clean value, or raises a ValueError that names the cause."""
+
+import math
+import reprlib
+from collections.abc import Collection
+from importlib import import_module
+from numbers import Real
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretless._arrays import Floats
+
+MAX_HORIZON = 10**15  # counts are held in doubles, which are exact up to 9·10^15
+MAX_ARMS = 10**6
+MAX_DIMENSION = 16
+
+T = TypeVar("T")
+
+
+def refusal(name: str, allowed: str, value: object) -> ValueError:
+    shown = value.item() if isinstance(value, np.generic) else value
+    return ValueError(f"{name} must be {allowed}, got {reprlib.repr(shown)}")
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e308
+
+
+def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
+    """An integer from `low` to `high`. A float such as 1e9 is accepted."""
+    if _is_finite(value) and value == int(value) and low <= value <= high:
+        return int(value)
+    span = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+    raise refusal(name, f"a whole number {span}", value)
+
+
+def number(
+    name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, above: bool = False
+) -> float:
+    """A finite number from `low` to `high`; with `above`, `low` itself is refused."""
+    if _is_finite(value) and low <= value <= high and not (above and value == low):
+        return float(value)
+    raise refusal(name, _span(low, high, above), value)
+
+
+def numbers(name: str, values: ArrayLike, low: float = -math.inf, high: float = math.inf) -> Floats:
+    """An array of any shape whose entries are finite numbers from `low` to `high`."""
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise refusal(name, "a number or an array of numbers", values) from None
+    good = np.isfinite(array) & (array >= low) & (array <= high)
+    if not good.all():
+        raise refusal(name, _span(low, high, False), array[~good][0])
+    return array
+
+
+def _span(low: float, high: float, above: bool) -> str:
+    if low == -math.inf and high == math.inf:
+        return "a finite number"
+    opening = "(" if above or low == -math.inf else "["
+    return f"a number in {opening}{low:g}, {high:g}{')' if high == math.inf else ']'}"
+
+
+def one_of(name: str, value: T, options: Collection[T]) -> T:
+    if value in list(options):
+        return value
+    raise refusal(name, "one of " + ", ".join(map(repr, options)), value)
+
+
+def extra(module: str, name: str) -> ModuleType:
+    """Import a module that comes with the optional extra `name`."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"this needs {module}: in the regretless folder, run pip install '.[{name}]'"
+        ) from error

@@ -1,0 +1,106 @@
+"""The interface that every policy shares."""
+
+from abc import ABC, abstractmethod
+from dataclasses import MISSING, fields, is_dataclass, replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretless._arrays import Floats
+from regretless._checks import MAX_ARMS, MAX_DIMENSION, MAX_HORIZON, number, numbers, whole
+from regretless.policies.agent import Agent
+from regretless.policies.setting import Facts, Problem, Setting
+
+
+class Policy(ABC):
+    """A frozen recipe that builds a state.
+
+    The state is a NamedTuple of arrays, numbers and other states. Its methods are plain Python,
+    which the simulator compiles and a study runs as it is:
+
+    - `choose(rng)` returns an action: an arm's number, or an array holding a point of [0, 1]^d.
+      It records nothing, since a study rebuilds the state from the other two calls alone.
+    - `issue(action)`, optional, records that the action was handed out.
+    - `update(action, reward, rng)` records a reward in [0, 1]. It may come late, out of order,
+      or for an action that was never issued.
+    - `full()`, optional, asks for `Policy.grow` before the next call.
+    """
+
+    space: ClassVar[Literal["arms", "continuum"]] = "arms"
+
+    @abstractmethod
+    def init(self, setting: Setting) -> Any:
+        """The state before the first round."""
+
+    def grow(self, state: Any, setting: Setting) -> Any:
+        """A state to go on with, once `state.full()`. Never compiled."""
+        raise NotImplementedError(f"{self!r} has a state with full(), so it needs grow()")
+
+    def absorb(self, agent: Agent, actions: Any, rewards: Floats) -> None:
+        """Record the rewards of many actions that were never issued. Override it for speed."""
+        for action, reward in zip(actions, rewards.tolist(), strict=True):
+            agent.record(action, reward)
+
+    def guarantee(self, facts: Facts, times: Floats) -> Floats | None:
+        """A proven bound on the expected regret after `times` rounds, or None."""
+        return None
+
+    def check(self, setting: Setting) -> None:
+        """Refuse a problem of the wrong kind."""
+        if self.space == "arms" and not setting.arms:
+            raise ValueError(f"{self!r} plays finite arms; on a continuum use Binned({self!r})")
+        if self.space == "continuum" and setting.arms:
+            raise ValueError(f"{self!r} plays a continuum, but the problem has finite arms")
+
+    def bound(
+        self, problem: Problem, horizon: int, times: ArrayLike | None = None, delay: int = 0
+    ) -> Floats | None:
+        """The tightest proven bound at `times` (by default the horizon), or None.
+
+        It never exceeds the worst possible regret. `delay` is the longest that a reward is late.
+        """
+        horizon = whole("horizon", horizon, 1, MAX_HORIZON)
+        facts = problem.facts()
+        setting = replace(facts.setting, horizon=horizon)
+        self.check(setting)
+        facts = replace(facts, setting=setting, missing=whole("delay", delay))
+        return self.capped(facts, numbers("times", horizon if times is None else times, 1, horizon))
+
+    def capped(self, facts: Facts, times: Floats) -> Floats | None:
+        proven = self.guarantee(facts, times)
+        return None if proven is None else np.minimum(proven, facts.worst_gap * times)
+
+    def start(
+        self,
+        arms: int | None = None,
+        *,
+        dimension: int | None = None,
+        horizon: int | None = None,
+        lipschitz: float | None = None,
+        exponent: float = 1.0,
+        seed: int | None = None,
+    ) -> Agent:
+        """An agent to step by hand: on `arms` arms, or else on [0, 1]^dimension."""
+        if arms is not None and dimension is not None:
+            raise ValueError("give arms or dimension, not both")
+        if arms is None:
+            dimension = whole("dimension", 1 if dimension is None else dimension, 1, MAX_DIMENSION)
+        setting = Setting(
+            arms=0 if arms is None else whole("arms", arms, 1, MAX_ARMS),
+            dimension=dimension or 0,
+            horizon=None if horizon is None else whole("horizon", horizon, 1, MAX_HORIZON),
+            lipschitz=None if lipschitz is None else number("lipschitz", lipschitz, 0),
+            exponent=number("exponent", exponent, 0, 1, above=True),
+        )
+        rng = np.random.default_rng(None if seed is None else whole("seed", seed))
+        return Agent(self, setting, rng)
+
+    def __repr__(self) -> str:
+        """The call that builds this recipe, without the arguments left at their defaults."""
+        arguments = [
+            repr(value) if field.default is MISSING else f"{field.name}={value!r}"
+            for field in (fields(self) if is_dataclass(self) else ())
+            if (value := getattr(self, field.name)) != field.default
+        ]
+        return f"{type(self).__name__}({', '.join(arguments)})"

@@ -1,0 +1,174 @@
+"""Index policies: play each arm once, then the first arm of largest index.
+
+An index is given by a *rule*, a NamedTuple with two methods. `level(t)` is the part that all arms
+share after t rounds, and `score(count, total, level)` is one arm's index. Every engine is generic
+over the rule.
+"""
+
+import math
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._arrays import FloatCells, Floats, IntCells
+from regretless.policies.agent import Agent
+from regretless.policies.base import Policy
+from regretless.policies.setting import Setting
+
+GUARD = 1.0  # spreading open trials may cost GUARD·√(Kt) of index in total
+ROUNDS, OPEN, CEILINGS_END = range(3)
+
+
+class IndexState(NamedTuple):
+    rule: Any
+    monotone: bool
+    affine: bool
+    pulls: FloatCells  # (arms,) rewards received
+    sums: FloatCells  # (arms,)
+    waiting: FloatCells  # (arms,) open trials
+    clock: IntCells  # at ROUNDS, OPEN and CEILINGS_END
+    slack: FloatCells  # (1,) spent of the guard's budget
+    ceilings: FloatCells  # (arms,) bounds on the indices; inf when not known
+    spread_ceilings: FloatCells  # (arms,) the same, with open trials counted
+    base: Floats  # (arms,) an affine index is base + slope·level
+    slope: Floats
+    scratch: Floats
+
+    def choose(self, rng: np.random.Generator) -> int:
+        if self.clock[OPEN]:
+            proposal = _leader(self, self.spread_ceilings, True)
+            leader = _leader(self, self.ceilings, False)
+            budget = GUARD * math.sqrt(len(self.pulls) * (self.clock[ROUNDS] + 1))
+            return proposal if self.slack[0] + _slack(self, proposal, leader) <= budget else leader
+        if not self.affine:
+            return _leader(self, self.ceilings, False)
+        scratch = self.scratch
+        np.multiply(self.slope, self.rule.level(self.clock[ROUNDS] or 1), scratch)
+        np.add(scratch, self.base, scratch)
+        return int(scratch.argmax())
+
+    def issue(self, arm: int) -> None:
+        clock = self.clock
+        if clock[OPEN]:
+            self.slack[0] += _slack(self, arm, _leader(self, self.ceilings, False))
+        clock[ROUNDS] += 1
+        clock[OPEN] += 1
+        self.waiting[arm] += 1.0
+        self.spread_ceilings[arm] = math.inf
+
+    def update(self, arm: int, reward: float, rng: np.random.Generator) -> None:
+        if self.waiting[arm]:
+            self.waiting[arm] -= 1.0
+            self.clock[OPEN] -= 1
+        else:
+            self.clock[ROUNDS] += 1
+        _set_arm(self, arm, self.pulls[arm] + 1.0, self.sums[arm] + reward)
+
+    def indices(self) -> Floats:
+        """Each arm's index, from the rewards received."""
+        level = self.rule.level(self.clock[ROUNDS] or 1)
+        return np.array([_index(self, arm, level, False) for arm in range(len(self.pulls))])
+
+
+def affine_terms(rule: Any, count: float, total: float) -> tuple[float, float]:
+    """The base and slope of an index that is affine in the level."""
+    base = rule.score(count, total, 0.0)
+    return base, rule.score(count, total, 1.0) - base
+
+
+def _set_arm(state: IndexState, arm: int, count: float, total: float) -> None:
+    state.pulls[arm], state.sums[arm] = count, total
+    state.ceilings[arm] = state.spread_ceilings[arm] = math.inf
+    if state.affine:
+        state.base[arm], state.slope[arm] = affine_terms(state.rule, count, total)
+
+
+def _index(state: IndexState, arm: int, level: float, spread: bool) -> float:
+    """With `spread`, each open trial counts as one more reward near the arm's mean."""
+    count, total = state.pulls[arm], state.sums[arm]
+    if spread and state.waiting[arm]:
+        # Pulled below 1, or an arm with only rewards of 1 would take every open trial.
+        guess = min(total / count, (total + 0.5) / (count + 1.0)) if count else 0.5
+        count, total = count + state.waiting[arm], total + guess * state.waiting[arm]
+    return state.rule.score(count, total, level) if count else math.inf
+
+
+def _leader(state: IndexState, ceilings: FloatCells, spread: bool) -> int:
+    """The first arm of largest index. Only arms whose ceiling could win are evaluated."""
+    t, arms = state.clock[ROUNDS] or 1, len(ceilings)
+    leader = 0
+    if state.monotone:
+        if t > state.clock[CEILINGS_END]:
+            state.clock[CEILINGS_END] = t + t // 64
+            for arm in range(arms):
+                state.ceilings[arm] = state.spread_ceilings[arm] = math.inf
+        last_level = state.rule.level(state.clock[CEILINGS_END])
+        highest, second = -math.inf, -math.inf
+        for arm in range(arms):
+            ceiling = ceilings[arm]
+            if ceiling == math.inf:
+                ceiling = ceilings[arm] = _index(state, arm, last_level, spread)
+            if ceiling > highest:
+                leader, highest, second = arm, ceiling, highest
+            elif ceiling > second:
+                second = ceiling
+    else:
+        second = math.inf
+    level = state.rule.level(t)
+    first, top = leader, _index(state, leader, level, spread)
+    if second >= top:
+        for arm in range(arms):
+            if arm != first and ceilings[arm] >= top:
+                index = _index(state, arm, level, spread)
+                if index > top or (index == top and arm < leader):
+                    leader, top = arm, index
+    return leader
+
+
+def _slack(state: IndexState, arm: int, leader: int) -> float:
+    """How far the arm's index is below the leader's, with both capped at 1 as in the proof."""
+    if arm == leader:
+        return 0.0
+    level = state.rule.level(state.clock[ROUNDS] or 1)
+    top, own = _index(state, leader, level, False), _index(state, arm, level, False)
+    return min(top, 1.0) - min(own, 1.0)
+
+
+class IndexPolicy(Policy):
+    @abstractmethod
+    def rule(self, setting: Setting) -> Any:
+        """The NamedTuple with `level` and `score`."""
+
+    def is_monotone(self) -> bool:
+        """Whether the index never falls with the round or the total, nor rises with the count."""
+        return True
+
+    def is_affine(self) -> bool:
+        """Whether the score is a + b·level, with a and b set by the count and the total."""
+        return False
+
+    def init(self, setting: Setting) -> IndexState:
+        arms = setting.arms
+        return IndexState(
+            self.rule(setting),
+            self.is_monotone(),
+            self.is_affine(),
+            pulls=np.zeros(arms),
+            sums=np.zeros(arms),
+            waiting=np.zeros(arms),
+            clock=np.zeros(3, np.int64),
+            slack=np.zeros(1),
+            ceilings=np.full(arms, np.inf),
+            spread_ceilings=np.full(arms, np.inf),
+            base=np.full(arms, np.inf),
+            slope=np.zeros(arms),
+            scratch=np.zeros(arms),
+        )
+
+    def absorb(self, agent: Agent, actions: Any, rewards: Floats) -> None:
+        state = agent.state
+        counts, totals = np.bincount(actions), np.bincount(actions, rewards)
+        for arm in np.flatnonzero(counts).tolist():
+            _set_arm(state, arm, state.pulls[arm] + counts[arm], state.sums[arm] + totals[arm])
+        state.clock[ROUNDS] += len(rewards)

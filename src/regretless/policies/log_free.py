@@ -1,0 +1,46 @@
+"""What MOSS and kl-UCB share: their variants, their clock and their bound."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from regretless._arrays import Floats
+from regretless._checks import one_of
+from regretless.policies.index import GUARD, IndexPolicy
+from regretless.policies.setting import Facts, Setting
+from regretless.theory import bounds
+
+
+def rounds_per_arm(t: int, arms: int, horizon: int) -> float:
+    """T/K, or with no horizon (0) the round about to be played over K."""
+    return (horizon or t + 1) / arms
+
+
+@dataclass(frozen=True, repr=False)
+class LogFreePolicy(IndexPolicy):
+    anytime: bool = True
+    phi: bool = False
+
+    def __post_init__(self) -> None:
+        one_of("anytime", self.anytime, (True, False))
+        one_of("phi", self.phi, (True, False))
+
+    @abstractmethod
+    def variant(self) -> str:
+        """The index's name in `bounds.log_free`."""
+
+    def rule_fields(self, setting: Setting) -> tuple[int, int, bool]:
+        return setting.arms, 0 if self.anytime else setting.known_horizon(self), bool(self.phi)
+
+    def guarantee(self, facts: Facts, times: Floats) -> Floats:
+        # A known-horizon bound is proven at the horizon. Regret never falls, so it holds before.
+        at = times if self.anytime else np.full_like(times, facts.setting.known_horizon(self))
+        return bounds.log_free(
+            at,
+            facts.setting.arms,
+            self.variant(),
+            anytime=self.anytime,
+            guard=GUARD if facts.missing else 0.0,
+            missing=facts.missing,
+        )

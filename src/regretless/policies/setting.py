@@ -1,0 +1,38 @@
+"""What a policy is told about a problem, and what its bound may depend on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from regretless._arrays import Floats
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that a policy may know before the first round."""
+
+    arms: int = 0  # 0 on a continuum
+    dimension: int = 0  # 0 on finite arms
+    horizon: int | None = None
+    lipschitz: float | None = None
+    exponent: float = 1.0
+
+    def known_horizon(self, policy: object) -> int:
+        if self.horizon is None:
+            raise ValueError(f"{policy!r} needs the horizon: give one, or wrap it in Doubling")
+        return self.horizon
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The truth about a problem. Bounds may use it; policies never see it."""
+
+    setting: Setting
+    worst_gap: float  # the most that one round can cost
+    gaps: Floats | None = None  # (arms,), on finite arms
+    bin_means: Callable[[int], Floats] | None = None  # on a continuum, given the bins per axis
+    missing: int = 0  # the most rewards that are ever outstanding at a choice
+
+
+class Problem(Protocol):
+    def facts(self) -> Facts: ...

@@ -1,0 +1,39 @@
+"""Bounds on expected regret, as plain functions that broadcast over the horizon.
+
+They are the formulas as proven, and may exceed the horizon. `Policy.bound` picks the tightest one
+that applies and caps it at the worst possible regret.
+"""
+
+from regretless.theory.bounds.finite import (
+    explore_then_commit,
+    log_free,
+    tsallis_inf,
+    ucb_gap_dependent,
+    ucb_gap_free,
+    ucb_loose_product,
+    ucb_loose_split,
+    ucb_pulls,
+)
+from regretless.theory.bounds.binning import (
+    approximation,
+    doubling_closed_form,
+    doubling_sum,
+    master,
+    master_known_horizon,
+)
+
+__all__ = [
+    "approximation",
+    "doubling_closed_form",
+    "doubling_sum",
+    "explore_then_commit",
+    "log_free",
+    "master",
+    "master_known_horizon",
+    "tsallis_inf",
+    "ucb_gap_dependent",
+    "ucb_gap_free",
+    "ucb_loose_product",
+    "ucb_loose_split",
+    "ucb_pulls",
+]

@@ -1,0 +1,29 @@
+"""Checks of the arguments that the bounds share."""
+
+from numpy.typing import ArrayLike
+
+from regretless._arrays import Floats
+from regretless._checks import MAX_DIMENSION, number, numbers, refusal, whole
+
+
+def rounds(horizon: ArrayLike) -> Floats:
+    return numbers("horizon", horizon, 1)
+
+
+def arm_count(arms: int) -> float:
+    return float(whole("arms", arms, 1))
+
+
+def positive_gaps(gaps: ArrayLike) -> Floats:
+    values = numbers("gaps", gaps, 0, 1)
+    if values.ndim != 1:
+        raise refusal("gaps", "a list with one gap an arm", gaps)
+    return values[values > 0]
+
+
+def smoothness(lipschitz: float, dimension: int, exponent: float) -> tuple[float, int, float]:
+    return (
+        number("lipschitz", lipschitz, 0),
+        whole("dimension", dimension, 1, MAX_DIMENSION),
+        number("exponent", exponent, 0, 1, above=True),
+    )

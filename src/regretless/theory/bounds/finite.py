@@ -1,0 +1,94 @@
+"""Upper bounds on finitely many arms."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretless._arrays import Floats
+from regretless._checks import number, one_of, whole
+from regretless.theory.bounds._arguments import arm_count, positive_gaps, rounds
+
+
+class Constants(NamedTuple):
+    """What an index pays for being too low (A) and too high (B), in units of √(KT)."""
+
+    low: float
+    high: float
+
+
+INDEX_CONSTANTS = {
+    "moss": Constants(0.86, 3.19),
+    "moss-phi": Constants(0.86, 3.70),
+    "kl-ucb+": Constants(2.42, 3.19),
+    "kl-ucb++": Constants(1.38, 3.70),
+}
+
+
+def ucb_pulls(horizon: ArrayLike, gap: float) -> Floats:
+    """UCB's expected pulls of an arm with this gap: 8 ln T/Δ² + 2."""
+    gap = number("gap", gap, 0, 1, above=True)
+    with np.errstate(over="ignore"):
+        return 8 * np.log(rounds(horizon)) / gap / gap + 2
+
+
+def ucb_gap_dependent(horizon: ArrayLike, gaps: ArrayLike) -> Floats:
+    """Σ (8 ln T/Δ + 2Δ) over the positive gaps."""
+    positive = np.maximum(positive_gaps(gaps), 1e-290)  # keeps the sum finite
+    return np.asarray(8 * np.log(rounds(horizon)) * np.sum(1 / positive) + 2 * positive.sum())[()]
+
+
+def ucb_loose_product(horizon: ArrayLike, arms: int) -> Floats:
+    """K√(T(8 ln T + 2)), from min(u, v) ≤ √(uv)."""
+    return arm_count(arms) * ucb_gap_free(horizon, 1)
+
+
+def ucb_loose_split(horizon: ArrayLike, arms: int) -> Floats:
+    """K(2 + √(8T ln T)), from splitting the arms at the gap √(8 ln T/T)."""
+    t = rounds(horizon)
+    return arm_count(arms) * (2 + np.sqrt(8 * t * np.log(t)))
+
+
+def ucb_gap_free(horizon: ArrayLike, arms: int) -> Floats:
+    """√(KT(8 ln T + 2)), whatever the gaps.
+
+    >>> print(ucb_gap_free(10_000, arms=10).round(2))
+    2751.05
+    """
+    t = rounds(horizon)
+    return np.sqrt(arm_count(arms) * t * (8 * np.log(t) + 2))
+
+
+def log_free(
+    horizon: ArrayLike,
+    arms: int,
+    index: str = "kl-ucb+",
+    *,
+    anytime: bool = True,
+    guard: float = 0.0,
+    missing: int = 0,
+) -> Floats:
+    """(m + 1)(K − 1) + (C + β)√(KT), for the indices of MOSS and kl-UCB.
+
+    `index` is "moss", "moss-phi", "kl-ucb+" or "kl-ucb++". `guard` is the budget β for departures
+    from the index, and `missing` the most rewards m that are ever outstanding.
+    """
+    low, high = INDEX_CONSTANTS[one_of("index", index, INDEX_CONSTANTS)]
+    constant = (2 if anytime else 1) * low + high + number("guard", guard, 0)
+    k = arm_count(arms)
+    return (whole("missing", missing) + 1) * (k - 1) + constant * np.sqrt(k * rounds(horizon))
+
+
+def explore_then_commit(horizon: ArrayLike, gaps: ArrayLike, pulls: int) -> Floats:
+    """The better of the gap-dependent and gap-free bounds, with `pulls` trials of each arm."""
+    t, positive, n = rounds(horizon), positive_gaps(gaps), whole("pulls", pulls, 1)
+    k = np.size(gaps)
+    wrong_choice = np.sum(positive * np.exp(-n * positive**2))
+    dependent = n * positive.sum() + np.maximum(t - n * k, 0) * wrong_choice
+    return np.minimum(dependent, n * (k - 1) + t * math.sqrt(math.log(k) / (2 * n)))
+
+
+def tsallis_inf(horizon: ArrayLike, arms: int) -> Floats:
+    """4√(KT) + 1 (Zimmert and Seldin)."""
+    return 4 * np.sqrt(arm_count(arms) * rounds(horizon)) + 1
