@@ -13,8 +13,10 @@ from regretless.theory import bounds
 
 
 class UCBRule(NamedTuple):
+    weight: float = 2.0
+
     def level(self, t: int) -> float:
-        return math.sqrt(2.0 * math.log(t))
+        return math.sqrt(self.weight * math.log(t))
 
     def score(self, count: float, total: float, level: float) -> float:
         inverse = 1.0 / count

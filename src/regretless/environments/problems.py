@@ -1,0 +1,8 @@
+"""Ready-made problems."""
+
+from regretless.environments.functions import NAMED as NAMED
+from regretless.environments.functions import garland as garland
+from regretless.environments.functions import needle as needle
+from regretless.environments.functions import pyramid as pyramid
+from regretless.environments.functions import sines as sines
+from regretless.environments.functions import tent as tent

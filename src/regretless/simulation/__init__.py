@@ -1,0 +1,6 @@
+"""The simulator. No other part of the package imports Numba."""
+
+from regretless.simulation.result import Result
+from regretless.simulation.run import simulate
+
+__all__ = ["Result", "simulate"]

@@ -1,0 +1,192 @@
+"""Compiling plain Python states and the loops that drive them.
+
+A state is a NamedTuple. Its methods, and the functions that they call, are compiled as they stand.
+"""
+
+import hashlib
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache
+from itertools import count
+from pathlib import Path
+from threading import RLock
+from types import CellType, FunctionType
+from typing import Any
+
+import numba
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import intrinsic, register_model
+
+from regretless.policies.agent import is_state
+from regretless.simulation.reach import fingerprint, globals_read, is_library
+
+_OPTIONS = {"forceinline": True, "error_model": "numpy"}
+_PACKAGE = Path(__file__).parents[1]
+
+_lock = RLock()
+_compiled: dict[Hashable, Any] = {}
+_twins: dict[Hashable, type] = {}
+_kernels: dict[Hashable, Any] = {}
+_serial = count()
+
+
+def _is_ours(thing: Any) -> bool:
+    """Whether this class or function is the package's own, and the same in every process."""
+    return thing.__module__.startswith("regretless.") and "<locals>" not in thing.__qualname__
+
+
+def jitted(value: Any) -> Any:
+    """A plain function, for compiled code to call; anything else as it is."""
+    if not isinstance(value, FunctionType) or is_library(value):
+        return value
+    with _lock:
+        key = value if _is_ours(value) else fingerprint(value)
+        if key not in _compiled:
+            copy = _copy(value)
+            options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+            _compiled[key] = numba.njit(boundscheck=not _is_ours(value), **options)(copy)
+            _link(copy, value)  # after the entry above, so that recursion ends
+        return _compiled[key]
+
+
+def _copy(function: FunctionType) -> FunctionType:
+    cells = tuple(CellType() for _ in function.__closure__ or ())
+    scope = {"__name__": function.__module__}
+    return FunctionType(function.__code__, scope, None, function.__defaults__, cells)
+
+
+def _link(copy: FunctionType, function: FunctionType) -> FunctionType:
+    """Give the copy what the function reads, with compiled functions in place of plain ones."""
+    copy.__globals__.update({name: jitted(item) for name, item in globals_read(function).items()})
+    for cell, original in zip(copy.__closure__ or (), function.__closure__ or (), strict=True):
+        cell.cell_contents = jitted(original.cell_contents)
+    return copy
+
+
+def _methods(kind: type) -> dict[str, FunctionType]:
+    return {
+        name: method
+        for base in reversed(kind.__mro__)
+        for name, method in vars(base).items()
+        if isinstance(method, FunctionType) and not is_library(method) and not name.startswith("__")
+    }
+
+
+class _BoundMethod(numba.types.BoundFunction):  # type: ignore[misc]
+    """A call of a state's method, which is lowered as a call of the compiled function."""
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return self.typing_key.get_impl_key(signature)
+
+
+register_model(_BoundMethod)(lambda manager, method: manager[method.this])
+
+
+@infer_getattr
+class _StateMethods(AttributeTemplate):  # type: ignore[misc]
+    key = numba.types.BaseNamedTuple
+
+    def generic_resolve(self, state: Any, name: str) -> Any:
+        method = _methods(state.instance_class).get(name)
+        if method is None:
+            return None
+
+        class Call(AbstractTemplate):  # type: ignore[misc]
+            key = numba.typeof(jitted(method))
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                found = self.key.get_call_type(self.context, (state, *arguments), keywords)
+                return found.as_method()
+
+        return _BoundMethod(Call, state)
+
+
+def _states(value: Any) -> Iterator[Any]:
+    if isinstance(value, tuple):
+        if is_state(value):
+            yield value
+        for member in value:
+            yield from _states(member)
+
+
+class Adopter:
+    """Rebuilds users' states as twins, classes named uniquely for their current code.
+
+    Numba tells NamedTuples apart by name, and never sees that a global has changed. Without twins,
+    two classes called State, or one edited in a notebook, would run the wrong code.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[type, type] = {}
+
+    def __call__(self, value: Any) -> Any:
+        if not is_state(value):
+            return value
+        kind = type(value)
+        if kind not in self._known:
+            self._known[kind] = kind if _is_ours(kind) else _twin(kind)
+        return tuple.__new__(self._known[kind], map(self, value or [0]))
+
+
+def _twin(kind: Any) -> type:
+    if kind in _twins.values():
+        return kind  # type: ignore[no-any-return]
+    methods = _methods(kind)
+    key = kind._fields, fingerprint(tuple(methods.items()))
+    with _lock:
+        if key not in _twins:
+            name = f"{kind.__name__}_twin{next(_serial)}"
+            fields = kind._fields or ("unused",)  # Numba cannot call a method of an empty tuple
+            _twins[key] = type(name, (kind,), {"__module__": "twins", "_fields": fields})
+        return _twins[key]
+
+
+@cache
+def _source_digest() -> bytes:
+    folders = (_PACKAGE / name for name in ("theory", "policies", "simulation"))
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+
+
+def kernel(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """`function` compiled for arguments like these. It releases the GIL.
+
+    Code made only of the package's own states is kept on disk. Each signature gets files of its
+    own, named by the sources, so that neither an edit nor a concurrent process can mix them up.
+    """
+    signature = tuple(map(numba.typeof, arguments))
+    with _lock:
+        if (function, signature) not in _kernels:
+            copy = _link(_copy(function), function)
+            digest = hashlib.sha256(_source_digest() + repr(signature).encode()).hexdigest()
+            copy.__qualname__ += f"_{digest[:20]}"
+            compiled = numba.njit(
+                nogil=True,
+                error_model="numpy",
+                no_cfunc_wrapper=True,
+                cache=all(_is_ours(type(state)) for state in _states(arguments)),
+            )(copy)
+            _kernels[function, signature] = compiled.compile(signature), compiled
+        return _kernels[function, signature][0]  # type: ignore[no-any-return]
+
+
+def _disown(builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, numba.types.Array):
+        return builder.insert_value(value, value.type.elements[0](None), 0)
+    for i, member in enumerate(kind if isinstance(kind, numba.types.BaseTuple) else ()):
+        inner = _disown(builder, member, builder.extract_value(value, i))
+        value = builder.insert_value(value, inner, i)
+    return value
+
+
+@intrinsic
+def borrow(typing: Any, value: Any) -> Any:
+    """The same arrays with no owner, which spares a loop all reference counting.
+
+    The caller must keep the originals alive, and must not return the borrowed ones.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return impl_ret_borrowed(context, builder, value, _disown(builder, value, arguments[0]))
+
+    return value(value), generate

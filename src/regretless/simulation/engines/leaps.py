@@ -1,0 +1,187 @@
+"""Leaps and Ceilings: a monotone index policy, simulated exactly without visiting every arm.
+
+Ceilings: each arm's index at the end of a window of rounds bounds it throughout the window. The
+leader is found among the few arms whose ceiling could win, and stays while it beats the others'.
+
+Leaps: if it would still beat them after m − 1 of the lowest possible rewards, the next m rounds are
+its own whatever it earns, and their rewards are one draw of a sum.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._arrays import Floats, Ints
+from regretless.policies import Index
+from regretless.policies.index import IndexPolicy
+from regretless.simulation.compiler import Adopter, borrow, kernel
+from regretless.simulation.engines.task import PLAYED, STOP, Task, regret_of
+from regretless.simulation.engines.tournament import (
+    highest,
+    new_tournament,
+    next_above,
+    rebuild,
+    rivals,
+    set_leaf,
+)
+from regretless.simulation.streams import move_to
+
+# These only tune the speed. Work is counted in evaluations of the index.
+SHORTEST_LEAP = 12  # shorter ones cost more than their rounds played one by one
+PROBE_EVERY = 64  # single rounds, after which a leap is tried whatever the estimate says
+LEAP_WORK = 2
+LONGEST_STAY = 2**16  # steps between two looks at the meter
+
+
+class OneByOne(NamedTuple):
+    """Sums of rewards, for a source that cannot draw them at once."""
+
+    source: Any
+
+    def draw(self, arm: int, rng: np.random.Generator) -> Any:
+        return self.source.draw(arm, rng)
+
+    def draw_sum(self, arm: int, count: int, rng: np.random.Generator) -> float:
+        total = 0.0
+        for _ in range(count):
+            total += self.source.draw(arm, rng)
+        return total
+
+
+class Race(NamedTuple):
+    rule: Any
+    source: Any
+    longest: int  # leap
+    lowest: Floats  # (arms,) reward
+    pulls: Floats
+    sums: Floats
+    falls: Floats  # (arms,) estimates of count × the fall of the index on one lowest reward
+    tree: Floats
+
+
+def _beats(index: float, before: float, others: float) -> bool:
+    """A tie goes to the first arm."""
+    return (index > before) & (index >= others)
+
+
+def _find_leader(race: Race, level: float, exact: bool) -> tuple[int, float, float, int]:
+    """The leader, its rivals' ceilings, and the work that loose ceilings caused."""
+    leader, work = highest(race.tree), 0
+    before, others = rivals(race.tree, leader)
+    if exact:
+        return leader, before, others, work
+    top = race.rule.score(race.pulls[leader], race.sums[leader], level)
+    if _beats(top, before, others):
+        return leader, before, others, work
+    first, arm = leader, next_above(race.tree, -1, top)
+    while 0 <= arm < len(race.pulls):
+        if arm != first:
+            index = race.rule.score(race.pulls[arm], race.sums[arm], level)
+            if index > top or (index == top and arm < leader):
+                leader, top = arm, index
+        arm, work = next_above(race.tree, arm, top), work + 8
+    before, others = rivals(race.tree, leader)
+    return leader, before, others, work
+
+
+def safe_leap(
+    rule: Any, arm: tuple[float, float, float], level: float, bars: tuple[float, float], leap: int
+) -> tuple[int, float]:
+    """Halve `leap` until the arm is sure to lead its last round. Also gives its index then."""
+    count, total, lowest = arm
+    while True:
+        worst = rule.score(count + (leap - 1), total + (leap - 1) * lowest, level)
+        if leap == 1 or _beats(worst, bars[0], bars[1]):
+            return leap, worst
+        leap //= 2
+
+
+def _stay(
+    race: Race, arm: int, level: float, before: float, others: float, room: int, rng: Any
+) -> tuple[int, int]:
+    """Play the leader while it surely leads, for up to `room` rounds. Gives rounds and work."""
+    count, total, fall = race.pulls[arm] + 1.0, race.sums[arm], race.falls[arm]
+    total += race.source.draw(arm, rng)
+    played, work = 1, 0
+    for step in range(1, LONGEST_STAY):
+        index = race.rule.score(count, total, level)
+        if played == room or not _beats(index, before, others):
+            break
+        margin = (index - others) * count
+        if margin < SHORTEST_LEAP * fall and step % PROBE_EVERY:
+            leap = 1
+            total += race.source.draw(arm, rng)
+        else:
+            leap = min(room - played, race.longest)
+            if margin < leap * fall:
+                leap = min(leap, max(2, int(0.98 * margin / fall)))
+            state = count, total, race.lowest[arm]
+            leap, worst = safe_leap(race.rule, state, level, (before, others), leap)
+            if leap > 1:
+                fall = (index - worst) * count / (leap - 1)
+            total += race.source.draw_sum(arm, leap, rng)
+            work += LEAP_WORK
+        count += leap
+        played += leap
+        if work > 16 * len(race.pulls):
+            break
+    race.pulls[arm], race.sums[arm], race.falls[arm] = count, total, fall
+    return played, work
+
+
+def play(race: Race, rng: Any, gaps: Floats, times: Ints, regret: Floats, meter: Ints) -> None:
+    rule, arms, leaves = race.rule, len(gaps), len(race.tree) // 2
+    t, checkpoint = 0, 0
+    window_start, window_end, work, last_level = 0, 0, 0, np.nan
+    enough = 2 * arms + 8  # as much work as goes into renewing the ceilings
+    while checkpoint < len(times) and not meter[STOP]:
+        if t < arms:
+            race.pulls[t], race.sums[t], played = 1.0, race.source.draw(t, rng), 1
+        else:
+            if t >= window_end or work > 2 * enough:
+                # A longer window has looser ceilings. Aim at the length where the costs are equal.
+                scale = min(2.0, (enough + work) / (2 * work + 1))
+                window_start, window_end, work = t, t + 1 + int((t - window_start) * scale), 0
+                if rule.level(window_end - 1) != last_level:
+                    last_level = rule.level(window_end - 1)
+                    for arm in range(arms):
+                        ceiling = rule.score(race.pulls[arm], race.sums[arm], last_level)
+                        race.tree[np.uint64(leaves + arm)] = ceiling
+                    rebuild(race.tree)
+            level = rule.level(t)
+            leader, before, others, searched = _find_leader(race, level, level == last_level)
+            room = min(window_end, times[checkpoint]) - t
+            played, leapt = _stay(race, leader, level, before, others, room, rng)
+            if level != last_level:
+                work += searched + leapt
+            set_leaf(
+                race.tree, leader, rule.score(race.pulls[leader], race.sums[leader], last_level)
+            )
+        t += played
+        meter[PLAYED] += played
+        if t == times[checkpoint]:
+            regret[checkpoint] = regret_of(race.pulls, gaps)
+            checkpoint += 1
+
+
+def _play_borrowed(race: Race, rng: Any, arrays: Any) -> None:
+    gaps, times, regret, meter = borrow(arrays)
+    play(borrow(race), rng, gaps, times, regret, meter)
+
+
+def run(task: Task, at_once: bool = True) -> None:
+    """With `at_once`, the source draws each leap's sum; otherwise every reward is drawn."""
+    assert isinstance(task.policy, IndexPolicy)
+    rule, arms = Adopter()(task.policy.rule(task.setting)), task.setting.arms
+    source = task.supply.source if at_once else OneByOne(task.supply.source)
+    longest = int(task.times[-1]) if at_once else 256
+    # A user's index promises to fall only on rewards of 0, and ours on any below the mean.
+    lowest = np.zeros(arms) if isinstance(task.policy, Index) else task.supply.lowest
+    tree, loop = new_tournament(arms), None
+    for stream, regret, pulls in zip(task.streams, task.regret, task.pulls, strict=True):
+        move_to(task.rng, stream)
+        task.supply.restart()
+        race = Race(rule, source, longest, lowest, pulls, np.zeros(arms), np.ones(arms), tree)
+        arguments = race, task.rng, (task.gaps, task.times, regret, task.meter)
+        loop = loop or kernel(_play_borrowed, *arguments)
+        loop(*arguments)

@@ -1,0 +1,45 @@
+"""What every engine is given, and fills in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regretless._arrays import Floats, Ints
+from regretless.policies import Policy
+from regretless.policies.setting import Setting
+from regretless.simulation.streams import Words
+from regretless.simulation.supply import Supply
+
+# A meter is an array shared with the thread that waits. Engines look at STOP and add to PLAYED.
+STOP, PLAYED = 0, 1
+
+
+def new_meter() -> Ints:
+    return np.zeros(32, np.int64)  # long enough that two threads' meters share no cache line
+
+
+@dataclass(frozen=True)
+class Task:
+    """Some repetitions of one policy, with no master above it."""
+
+    policy: Policy
+    setting: Setting
+    supply: Supply
+    gaps: Floats  # (arms,) the regret of one pull; empty on a continuum
+    maximum: float
+    cells: int  # on a continuum, the cells along each axis in which pulls are counted
+    delay: Any
+    times: Ints  # (checkpoints,) rising, and ending at the last round
+    streams: Words  # (repetitions, 4)
+    rng: np.random.Generator  # the one that the supply draws from
+    meter: Ints
+    regret: Floats  # (repetitions, checkpoints), to fill in
+    pulls: Floats  # (repetitions, arms or cells), zeros to add to
+
+
+def regret_of(pulls: Floats, gaps: Floats) -> float:
+    total = 0.0
+    for arm in range(len(gaps)):
+        total += pulls[arm] * gaps[arm]
+    return total

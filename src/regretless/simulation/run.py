@@ -1,0 +1,150 @@
+"""`simulate`: check the request, pick the engines, and gather the result."""
+
+import os
+import sys
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretless._arrays import Floats, Ints
+from regretless._checks import MAX_HORIZON, numbers, one_of, refusal, whole
+from regretless.environments import Arms, Continuum
+from regretless.policies import Policy
+from regretless.simulation.delays import checked_delay, longest
+from regretless.simulation.engines import ENGINES, ranked
+from regretless.simulation.job import Job
+from regretless.simulation.phases import Phase, unfold
+from regretless.simulation.result import Result
+from regretless.simulation.streams import new_generator
+from regretless.simulation.supply import supply
+from regretless.simulation.workers import on_executor, on_threads
+
+MAX_RESULT_CELLS = 5 * 10**8  # 4 GB
+MAX_CHECKPOINTS = 10**7
+
+
+def simulate(
+    policy: Policy,
+    problem: Arms | Continuum,
+    horizon: int,
+    repetitions: int | range = 100,
+    seed: int = 0,
+    *,
+    delay: Any = 0,
+    checkpoints: int | ArrayLike | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    engine: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Play `policy` on `problem` for `horizon` rounds, in independent repetitions.
+
+    - `repetitions`: how many, or a range of their numbers. Each depends on the seed and its number
+      alone, however the work is spread.
+    - `delay`: the further choices made before a reward arrives, fixed or as a scipy.stats law.
+    - `checkpoints`: the rounds at which regret is recorded, or how many evenly spaced ones. By
+      default there are 100, and a few early ones for logarithmic plots.
+    - `workers`: threads, by default one a core. Or give any `concurrent.futures` `executor`.
+    - `engine`: by default the fastest that applies. "plain" compiles nothing, for debugging.
+    - `progress`: by default a long run shows a bar on a terminal.
+
+    >>> from regretless import UCB, Arms
+    >>> result = simulate(UCB(), Arms([0.1, 0.5]), horizon=1000, repetitions=20)
+    >>> bool(result.mean[-1] < result.bound[-1])
+    True
+    """
+    if not isinstance(policy, Policy):
+        raise refusal("policy", "a policy, such as UCB()", policy)
+    if not isinstance(problem, Arms | Continuum):
+        raise refusal("problem", "an Arms or a Continuum", problem)
+    if executor is not None and not hasattr(executor, "submit"):
+        raise refusal("executor", "a concurrent.futures executor", executor)
+    horizon, seed = whole("horizon", horizon, 1, MAX_HORIZON), whole("seed", seed)
+    numbered, delay = _numbered(repetitions), checked_delay(delay)
+    workers = _cores() if workers is None else whole("workers", workers, 1, 4096)
+    times = _times(checkpoints, horizon)
+    setting = replace(problem.facts().setting, horizon=horizon)
+    policy.check(setting)
+
+    phases = tuple(unfold(Phase(policy, setting, 0, horizon)))
+    job = Job(problem, phases, (), times, seed, delay)
+    if len(numbered) * (job.cells + len(times)) > MAX_RESULT_CELLS:
+        raise ValueError(
+            f"{len(numbered):,} repetitions of {len(times):,} checkpoints and {job.cells:,} arms "
+            f"pass the limit of {MAX_RESULT_CELLS:,} numbers in a result: ask for fewer"
+        )
+    supplies = [supply(problem, phase.bins, new_generator(), engine != "plain") for phase in phases]
+    engines = tuple(
+        _engine(engine, ranked(phase, each.source, delayed=bool(delay)))
+        for phase, each in zip(phases, supplies, strict=True)
+    )
+    job = replace(job, engines=engines)
+    missing = longest(delay)
+    bound = None if missing is None else policy.bound(problem, horizon, times, missing)
+
+    progress = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+    if executor is not None:
+        regret, pulls = on_executor(job, numbered, executor, progress)
+    else:
+        holds_gil = engine == "plain" or supplies[0].holds_gil  # more threads would only queue
+        regret, pulls = on_threads(job, numbered, 1 if holds_gil else workers, progress)
+    return Result(
+        policy=repr(policy),
+        problem=problem.name,
+        engine="+".join(dict.fromkeys(engines)),
+        seed=seed,
+        times=times,
+        regret=regret,
+        pulls=pulls,
+        bins=job.bins,
+        bound=bound,
+        approximation=_approximation(job),
+    )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _numbered(repetitions: int | range) -> range:
+    if not isinstance(repetitions, range):
+        return range(whole("repetitions", repetitions, 1, 10**8))
+    if not (0 <= repetitions.start < repetitions.stop < 2**63 and repetitions.step > 0):
+        raise refusal("repetitions", "a count, or a rising range from 0 or above", repetitions)
+    return repetitions
+
+
+def _times(checkpoints: int | ArrayLike | None, horizon: int) -> Ints:
+    if checkpoints is None:
+        early = np.ceil(10 ** np.arange(0, np.log10(horizon / 100) - 0.1, 0.2) - 1e-9)
+        return np.union1d(early.astype(np.int64), _times(100, horizon))
+    if np.ndim(checkpoints) == 0:
+        count = min(whole("checkpoints", checkpoints, 1, MAX_CHECKPOINTS), horizon)
+        steps = np.arange(1, count + 1)
+        return steps * (horizon // count) + steps * (horizon % count) // count
+    times = numbers("checkpoints", checkpoints, 1, horizon)
+    if (times % 1).any():
+        raise refusal("checkpoints", "whole numbers of rounds", times[times % 1 > 0][0])
+    return np.union1d(times.astype(np.int64), [horizon])
+
+
+def _engine(wanted: str | None, possible: list[str]) -> str:
+    if wanted is None:
+        return possible[0]
+    return one_of(
+        "engine, for this policy and problem,", one_of("engine", wanted, ENGINES), possible
+    )
+
+
+def _approximation(job: Job) -> Floats | None:
+    """What always playing the best bin would lose."""
+    if not job.phases[0].bins:
+        return None
+    parts = [
+        job.best_and_gaps(phase)[1].min() * np.clip(job.times - phase.before, 0, phase.length)
+        for phase in job.phases
+    ]
+    return np.asarray(np.sum(parts, axis=0))
