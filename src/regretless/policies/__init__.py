@@ -4,8 +4,30 @@ from regretless.policies.base import Policy
 from regretless.policies.binned import Binned
 from regretless.policies.custom_index import Index
 from regretless.policies.doubling import Doubling
+from regretless.policies.epsilon_greedy import EpsilonGreedy
+from regretless.policies.exp3 import Exp3
+from regretless.policies.explore_then_commit import ExploreThenCommit
+from regretless.policies.imed import IMED
 from regretless.policies.klucb import KLUCB
 from regretless.policies.moss import MOSS
+from regretless.policies.thompson import Thompson
+from regretless.policies.tsallis_inf import TsallisINF
 from regretless.policies.ucb import UCB
+from regretless.policies.ucbv import UCBV
 
-__all__ = ["KLUCB", "MOSS", "UCB", "Binned", "Doubling", "Index", "Policy"]
+__all__ = [
+    "IMED",
+    "KLUCB",
+    "MOSS",
+    "UCB",
+    "UCBV",
+    "Binned",
+    "Doubling",
+    "EpsilonGreedy",
+    "Exp3",
+    "ExploreThenCommit",
+    "Index",
+    "Policy",
+    "Thompson",
+    "TsallisINF",
+]

@@ -72,6 +72,11 @@ def _methods(kind: type) -> dict[str, FunctionType]:
     }
 
 
+@cache
+def _jitted_methods(kind: type) -> dict[str, Any]:
+    return {name: jitted(method) for name, method in _methods(kind).items()}
+
+
 class _BoundMethod(numba.types.BoundFunction):  # type: ignore[misc]
     """A call of a state's method, which is lowered as a call of the compiled function."""
 
@@ -87,12 +92,12 @@ class _StateMethods(AttributeTemplate):  # type: ignore[misc]
     key = numba.types.BaseNamedTuple
 
     def generic_resolve(self, state: Any, name: str) -> Any:
-        method = _methods(state.instance_class).get(name)
+        method = _jitted_methods(state.instance_class).get(name)
         if method is None:
             return None
 
         class Call(AbstractTemplate):  # type: ignore[misc]
-            key = numba.typeof(jitted(method))
+            key = numba.typeof(method)
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 found = self.key.get_call_type(self.context, (state, *arguments), keywords)
@@ -129,8 +134,6 @@ class Adopter:
 
 
 def _twin(kind: Any) -> type:
-    if kind in _twins.values():
-        return kind  # type: ignore[no-any-return]
     methods = _methods(kind)
     key = kind._fields, fingerprint(tuple(methods.items()))
     with _lock:
@@ -138,6 +141,7 @@ def _twin(kind: Any) -> type:
             name = f"{kind.__name__}_twin{next(_serial)}"
             fields = kind._fields or ("unused",)  # Numba cannot call a method of an empty tuple
             _twins[key] = type(name, (kind,), {"__module__": "twins", "_fields": fields})
+            _jitted_methods(_twins[key])  # now, while the globals are those of the key
         return _twins[key]
 
 

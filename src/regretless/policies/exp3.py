@@ -1,0 +1,38 @@
+"""Exp3, exponential weights on estimated losses."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from regretless._arrays import Floats
+from regretless._checks import one_of
+from regretless.policies.base import Policy
+from regretless.policies.importance import ImportanceState, new_importance_state
+from regretless.policies.setting import Setting
+
+
+class Exp3Rule(NamedTuple):
+    horizon: int  # 0 if unknown
+
+    def weigh(self, losses: Floats, t: int) -> None:
+        arms = len(losses)
+        rate = math.sqrt(math.log(arms) / arms / (self.horizon / 2 if self.horizon else t))
+        for arm in range(arms):
+            losses[arm] = math.exp(-rate * losses[arm])
+
+
+@dataclass(frozen=True, repr=False)
+class Exp3(Policy):
+    """Play an arm with a chance proportional to exp(−η·loss).
+
+    η is √(ln K/(Kt)), or √(2 ln K/(KT)) with `anytime=False`.
+    """
+
+    anytime: bool = True
+
+    def __post_init__(self) -> None:
+        one_of("anytime", self.anytime, (True, False))
+
+    def init(self, setting: Setting) -> ImportanceState:
+        rule = Exp3Rule(0 if self.anytime else setting.known_horizon(self))
+        return new_importance_state(rule, setting.arms)

@@ -1,0 +1,44 @@
+"""Tsallis-INF, which is near optimal on stochastic and on adversarial rewards."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from regretless._arrays import Floats
+from regretless.policies.base import Policy
+from regretless.policies.importance import ImportanceState, new_importance_state
+from regretless.policies.setting import Facts, Setting
+from regretless.theory import bounds
+
+
+class TsallisRule(NamedTuple):
+    tolerance: float = 1e-10
+
+    def weigh(self, losses: Floats, t: int) -> None:
+        # Newton's method on (Σ (loss + shift)⁻²)^(−1/2) = √t. That is concave and nearly linear
+        # in the shift, so the steps rise quickly to the root.
+        shift, step = math.sqrt(t), math.inf
+        while step > self.tolerance * shift:
+            squares, cubes = 0.0, 0.0
+            for loss in losses:
+                inverse = 1.0 / (loss + shift)
+                squares += inverse * inverse
+                cubes += inverse * inverse * inverse
+            step = (math.sqrt(t * squares) - 1.0) * squares / cubes
+            shift += step
+        for arm in range(len(losses)):
+            losses[arm] = t / (losses[arm] + shift) ** 2
+
+
+@dataclass(frozen=True, repr=False)
+class TsallisINF(Policy):
+    """Play an arm with chance t/(loss − x)², where x makes the chances sum to 1.
+
+    After Zimmert and Seldin, with importance-weighted losses.
+    """
+
+    def init(self, setting: Setting) -> ImportanceState:
+        return new_importance_state(TsallisRule(), setting.arms)
+
+    def guarantee(self, facts: Facts, times: Floats) -> Floats | None:
+        return None if facts.missing else bounds.tsallis_inf(times, facts.setting.arms)
