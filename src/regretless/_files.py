@@ -1,0 +1,25 @@
+"""Writing a file so that it is either whole or as it was."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a draft to write, which takes the place of `path` if the block succeeds."""
+    target = Path(path)
+    if target.exists() and not target.is_file():  # such as /dev/stdout, which must stay itself
+        yield target
+        return
+    target = target.resolve()
+    draft = target.with_name(f".{uuid4().hex}{target.suffix}")
+    try:
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,49 @@
+"""One self-contained HTML page: no script, and nothing fetched."""
+
+import os
+import re
+from base64 import b64encode
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from regretless import __version__
+from regretless._files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def image(figure: "Figure", description: str) -> Markup:
+    """The figure as an inline image, with `description` for those who cannot see it.
+
+    A figure about 4.4 inches wide stays legible on a phone, and two fit side by side on a desktop.
+    """
+    from matplotlib import rc_context
+
+    drawing = BytesIO()
+    with rc_context({"svg.hashsalt": "regretless"}):  # the same figure gives the same bytes
+        figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
+    width, height = figure.get_size_inches() * 96
+    # The drawing quotes each label in a comment, where a control character would not be XML.
+    source = b64encode(re.sub(rb"<!--.*?-->", b"", drawing.getvalue(), flags=re.DOTALL)).decode()
+    tag = '<img src="data:image/svg+xml;base64,{}" alt="{}" width="{:.0f}" height="{:.0f}">'
+    return Markup(tag).format(source, description, width, height)
+
+
+def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> Path:
+    """Fill a template that extends base.html. Every value is escaped, and `title` is needed."""
+    templates = Environment(
+        loader=PackageLoader("regretless.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template(template).render(version=__version__, image=image, **values)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return Path(path)
