@@ -17,7 +17,8 @@ class EpsilonGreedyState(NamedTuple):
     decay: float  # 0 for a constant ε
 
     def choose(self, rng: np.random.Generator) -> int:
-        if (untried := self.tally.untried()) >= 0:
+        untried = self.tally.untried()
+        if untried >= 0:
             return untried
         arms = len(self.tally.pulls)
         chance = self.decay * arms / (self.tally.rounds() + 1) if self.decay else self.epsilon

@@ -18,7 +18,8 @@ class IMEDState(NamedTuple):
 
     def choose(self, rng: np.random.Generator) -> int:
         pulls, sums = self.tally.pulls, self.tally.sums
-        if (untried := self.tally.untried()) >= 0:
+        untried = self.tally.untried()
+        if untried >= 0:
             return untried
         best = self.tally.greediest()
         top, lowest = sums[best] / pulls[best], math.inf

@@ -174,23 +174,25 @@ def kernel(function: Any, *arguments: Any) -> Callable[..., Any]:
         return _kernels[function, signature][0]  # type: ignore[no-any-return]
 
 
-def _disown(builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, numba.types.Array):
-        return builder.insert_value(value, value.type.elements[0](None), 0)
+def _disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, numba.types.Array | numba.types.NumPyRandomGeneratorType):
+        owner = context.data_model_manager[kind].get_field_position("meminfo")
+        return builder.insert_value(value, value.type.elements[owner](None), owner)
     for i, member in enumerate(kind if isinstance(kind, numba.types.BaseTuple) else ()):
-        inner = _disown(builder, member, builder.extract_value(value, i))
+        inner = _disown(context, builder, member, builder.extract_value(value, i))
         value = builder.insert_value(value, inner, i)
     return value
 
 
 @intrinsic
 def borrow(typing: Any, value: Any) -> Any:
-    """The same arrays with no owner, which spares a loop all reference counting.
+    """The same arrays and generators with no owner, which spares a loop all reference counting.
 
     The caller must keep the originals alive, and must not return the borrowed ones.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return impl_ret_borrowed(context, builder, value, _disown(builder, value, arguments[0]))
+        disowned = _disown(context, builder, value, arguments[0])
+        return impl_ret_borrowed(context, builder, value, disowned)
 
     return value(value), generate

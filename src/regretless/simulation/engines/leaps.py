@@ -27,9 +27,10 @@ from regretless.simulation.engines.tournament import (
 from regretless.simulation.streams import move_to
 
 # These only tune the speed. Work is counted in evaluations of the index.
-SHORTEST_LEAP = 12  # shorter ones cost more than their rounds played one by one
-PROBE_EVERY = 64  # single rounds, after which a leap is tried whatever the estimate says
+SHORTEST_LEAP = 8  # shorter ones cost more than their rounds played one by one
+PROBE_EVERY = 256  # single rounds, after which a leap is tried whatever the estimate says
 LEAP_WORK = 2
+SEARCH_WORK = 50
 LONGEST_STAY = 2**16  # steps between two looks at the meter
 
 
@@ -79,7 +80,7 @@ def _find_leader(race: Race, level: float, exact: bool) -> tuple[int, float, flo
             index = race.rule.score(race.pulls[arm], race.sums[arm], level)
             if index > top or (index == top and arm < leader):
                 leader, top = arm, index
-        arm, work = next_above(race.tree, arm, top), work + 8
+        arm, work = next_above(race.tree, arm, top), work + SEARCH_WORK
     before, others = rivals(race.tree, leader)
     return leader, before, others, work
 
@@ -166,7 +167,7 @@ def play(race: Race, rng: Any, gaps: Floats, times: Ints, regret: Floats, meter:
 
 def _play_borrowed(race: Race, rng: Any, arrays: Any) -> None:
     gaps, times, regret, meter = borrow(arrays)
-    play(borrow(race), rng, gaps, times, regret, meter)
+    play(borrow(race), borrow(rng), gaps, times, regret, meter)
 
 
 def run(task: Task, at_once: bool = True) -> None:

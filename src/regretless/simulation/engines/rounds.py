@@ -79,7 +79,7 @@ def play(
 
 def _play_borrowed(parts: Any, rng: Any, t: int, end: int, arrays: Any) -> int:
     (state, world, mail), (times, regret, meter) = borrow(parts), borrow(arrays)
-    return play(state, world, mail, rng, t, end, times, regret, meter)
+    return play(state, world, mail, borrow(rng), t, end, times, regret, meter)
 
 
 def _play_plain(parts: Any, rng: Any, t: int, end: int, arrays: Any) -> int:
