@@ -10,6 +10,7 @@ from regretless.policies.explore_then_commit import ExploreThenCommit
 from regretless.policies.imed import IMED
 from regretless.policies.klucb import KLUCB
 from regretless.policies.moss import MOSS
+from regretless.policies.refine import Refine
 from regretless.policies.thompson import Thompson
 from regretless.policies.tsallis_inf import TsallisINF
 from regretless.policies.ucb import UCB
@@ -28,6 +29,7 @@ __all__ = [
     "ExploreThenCommit",
     "Index",
     "Policy",
+    "Refine",
     "Thompson",
     "TsallisINF",
 ]

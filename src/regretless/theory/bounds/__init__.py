@@ -4,6 +4,13 @@ They are the formulas as proven, and may exceed the horizon. `Policy.bound` pick
 that applies and caps it at the worst possible regret.
 """
 
+from regretless.theory.bounds.binning import (
+    approximation,
+    doubling_closed_form,
+    doubling_sum,
+    master,
+    master_known_horizon,
+)
 from regretless.theory.bounds.finite import (
     explore_then_commit,
     log_free,
@@ -14,13 +21,7 @@ from regretless.theory.bounds.finite import (
     ucb_loose_split,
     ucb_pulls,
 )
-from regretless.theory.bounds.binning import (
-    approximation,
-    doubling_closed_form,
-    doubling_sum,
-    master,
-    master_known_horizon,
-)
+from regretless.theory.bounds.nested import nested
 
 __all__ = [
     "approximation",
@@ -30,6 +31,7 @@ __all__ = [
     "log_free",
     "master",
     "master_known_horizon",
+    "nested",
     "tsallis_inf",
     "ucb_gap_dependent",
     "ucb_gap_free",

@@ -1,0 +1,95 @@
+"""The binary tree of cells that Refine, HOO and HCT share.
+
+The root is [0, 1]^d, and a cell at depth h is halved along axis h mod d. Nodes lie in flat arrays,
+each after its parent, and the two halves of a node are neighbours.
+"""
+
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from regretless._arrays import FloatCells, Floats, IntCells
+
+FINEST = 30  # the most halvings of one axis
+
+State = TypeVar("State", bound=tuple[Any, ...])
+
+
+class HalvingTree(NamedTuple):
+    dimension: int
+    size: IntCells  # (1,) nodes in use
+    lower: IntCells  # (nodes,) the lower half, which the upper one follows; 0 at a leaf
+    parent: IntCells
+    depth: IntCells
+    cut: FloatCells  # where the node is halved, along its axis
+
+
+def new_tree(dimension: int, capacity: int) -> HalvingTree:
+    links = (np.zeros(capacity, np.int64) for _ in range(3))
+    return HalvingTree(dimension, np.ones(1, np.int64), *links, np.full(capacity, 0.5))
+
+
+def enlarged(state: State, names: tuple[str, ...], capacity: int) -> State:
+    """The state with these arrays padded with zeros to `capacity` rows."""
+    arrays = {name: getattr(state, name) for name in names}
+    padded = {
+        name: np.concatenate([old, np.zeros((capacity - len(old), *old.shape[1:]), old.dtype)])
+        for name, old in arrays.items()
+    }
+    return state._replace(**padded)  # type: ignore[attr-defined,no-any-return]
+
+
+def enlarged_tree(tree: HalvingTree, capacity: int) -> HalvingTree:
+    return enlarged(tree, ("lower", "parent", "depth", "cut"), capacity)
+
+
+def can_split(tree: HalvingTree, node: int) -> bool:
+    return bool(tree.depth[node] < FINEST * tree.dimension)
+
+
+def split(tree: HalvingTree, node: int) -> None:
+    """Give a leaf its two halves."""
+    lower, depth = tree.size[0], tree.depth[node] + 1
+    tree.lower[node], tree.size[0] = lower, lower + 2
+    for half in range(lower, lower + 2):
+        tree.parent[half], tree.depth[half], tree.cut[half] = node, depth, 0.5
+        if depth >= tree.dimension:
+            # Move from the last cut along this axis, towards the side where the half lies.
+            side = half
+            for _ in range(tree.dimension - 1):
+                side = tree.parent[side]
+            above = tree.parent[side]
+            step = 0.5 / (1 << depth // tree.dimension)
+            tree.cut[half] = tree.cut[above] + (-step if side == tree.lower[above] else step)
+
+
+def half_with(tree: HalvingTree, node: int, point: Floats) -> int:
+    """The half of an inner node that holds the point."""
+    upper = point[tree.depth[node] % tree.dimension] >= tree.cut[node]
+    return int(tree.lower[node] + 1 if upper else tree.lower[node])
+
+
+def better_half(tree: HalvingTree, node: int, values: FloatCells, rng: np.random.Generator) -> int:
+    """The half of larger value. A tie falls at random."""
+    lower = tree.lower[node]
+    if values[lower] == values[lower + 1]:
+        return int(lower + (rng.random() < 0.5))
+    return int(lower if values[lower] > values[lower + 1] else lower + 1)
+
+
+def place(tree: HalvingTree, node: int, point: Floats) -> None:
+    """Map a point of [0, 1)^d, in place, to the same spot of the node's cell."""
+    side, depth, dimension = node, tree.depth[node], tree.dimension
+    for above in range(depth - 1, max(depth - dimension, 0) - 1, -1):
+        parent, axis = tree.parent[side], above % dimension
+        width = 0.5 / (1 << above // dimension)
+        start = tree.cut[parent] - width if side == tree.lower[parent] else tree.cut[parent]
+        point[axis] = start + width * min(point[axis], 1.0 - 2.0**-20)  # never rounds up and out
+        side = parent
+
+
+def draw_in(tree: HalvingTree, node: int, point: Floats, rng: np.random.Generator) -> None:
+    """Fill `point` uniformly in the node's cell."""
+    for axis in range(tree.dimension):
+        point[axis] = rng.random()
+    place(tree, node, point)

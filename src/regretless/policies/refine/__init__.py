@@ -1,0 +1,5 @@
+"""Refine: `tally` keeps the data, `scout` proposes a cell, and `guard` keeps the bound."""
+
+from regretless.policies.refine.policy import Refine
+
+__all__ = ["Refine"]

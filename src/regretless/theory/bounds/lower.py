@@ -1,0 +1,80 @@
+"""Lower bounds: what no policy can avoid, with Bernoulli rewards."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretless._arrays import Floats
+from regretless._checks import numbers, refusal
+from regretless.theory.bounds._arguments import arm_count, rounds, smoothness
+from regretless.theory.divergence import kl_bernoulli, kl_bernoulli_inverse
+
+HIGHEST = 0.49  # a mean of ½ + ε must stay below 1, or one reward would give it away
+
+
+def lai_robbins(horizon: ArrayLike, means: ArrayLike) -> Floats:
+    """ln T · Σ Δ/kl(μ, μ*), on Bernoulli arms. Asymptotic: at any finite T it is no bound.
+
+    As T grows, no policy that is good on every problem stays below a fraction of it.
+
+    >>> print(lai_robbins(200, [0.48, 0.5]).round(2))
+    132.42
+    """
+    values = numbers("means", means, 0, 1)
+    if values.ndim != 1 or not values.size:
+        raise refusal("means", "a list with one mean an arm", means)
+    best = values.max()
+    worse = values[values < best]
+    divergences = np.maximum(kl_bernoulli(worse, best), 1e-300)
+    return np.asarray(np.sum((best - worse) / divergences) * np.log(rounds(horizon)))[()]
+
+
+def minimax_finite(horizon: ArrayLike, arms: int) -> Floats:
+    """What every policy loses on one of K problems, where one arm has mean ½ + ε and the rest ½.
+
+    It takes the best ε, and is at least √(KT)/18 for T ≥ K ≥ 2.
+    """
+    t, k = rounds(horizon)[..., None], arm_count(arms)
+    heights = np.minimum(np.arange(8, 49) / 64 * np.sqrt(k / t), HIGHEST)
+    return np.asarray(_hidden_peak(t, k, heights).max(axis=-1))[()]
+
+
+def minimax_lipschitz(
+    horizon: ArrayLike, lipschitz: float, dimension: int = 1, exponent: float = 1.0
+) -> Floats:
+    """What every policy loses on average over the bumps: of order T^((d+α)/(d+2α)).
+
+    >>> print(minimax_lipschitz(10_000, lipschitz=1).round(2))
+    126.06
+    """
+    return hardest_bumps(horizon, lipschitz, dimension, exponent)[0]
+
+
+def hardest_bumps(
+    horizon: ArrayLike, lipschitz: float, dimension: int, exponent: float
+) -> tuple[Floats, Floats]:
+    """The largest lower bound over the number of bumps along each axis, and that number."""
+    t = rounds(horizon)[..., None]
+    constant, d, alpha = smoothness(lipschitz, dimension, exponent)
+    # The bound rises with the number and then falls, within a factor of 4 of this guess.
+    log_guess = (np.log(2 * t) + 2 * np.log(max(constant, 1e-300) / 2**alpha)) / (d + 2 * alpha)
+    guess = np.exp(np.minimum(log_guess, 600 / d))
+    low, high = np.maximum(2, np.floor(guess / 8)), np.maximum(4, np.ceil(guess * 32))
+    for _ in range(24):
+        sides = np.round(low + (high - low) * np.linspace(0, 1, 17))
+        values = _hidden_peak(t, sides**d, bump_height(sides, constant, alpha))
+        best = values.argmax(axis=-1)[..., None]
+        if (high - low <= np.maximum(16, 1e-9 * high)).all():
+            break
+        low, high = (np.take_along_axis(sides, (best + i).clip(0, 16), -1) for i in (-1, 1))
+    return values.max(axis=-1)[()], np.take_along_axis(sides, best, -1)[..., 0][()]
+
+
+def bump_height(sides: ArrayLike, lipschitz: float, exponent: float) -> Floats:
+    """The height of the tallest bump that fits in one of `sides` cells along each axis."""
+    return np.asarray(np.minimum(lipschitz * (2.0 * np.asarray(sides)) ** -exponent, HIGHEST))
+
+
+def _hidden_peak(t: Floats, regions: Floats | float, height: Floats) -> Floats:
+    """Tε(1 − kl⁻¹(1/K, z)), where z = (T/K)·kl(½, ½ + ε) is all that a policy learns."""
+    evidence = -t / (2 * regions) * np.log1p(-4 * height**2)
+    return np.asarray(t * height * (1 - kl_bernoulli_inverse(1 / regions, evidence)))
