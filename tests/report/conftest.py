@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+FLAGS = """headless disable-gpu disable-dev-shm-usage no-proxy-server no-first-run disable-quic
+disable-background-networking disable-component-update disable-sync"""
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -16,8 +19,10 @@ def browser():
 
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
-    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "no-proxy-server"):
+    for flag in FLAGS.split():
         options.add_argument(f"--{flag}")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # as root, Chromium starts no other way
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:

@@ -11,6 +11,6 @@ def test_a_title_stays_text_and_fits(tmp_path, open_page, width):
 
 
 def test_a_missing_folder_is_named_and_no_draft_is_left(tmp_path):
-    with pytest.raises(OSError, match="nowhere/page.html"):
+    with pytest.raises(OSError, match=r"nowhere/page\.html"):
         write_page(tmp_path / "nowhere" / "page.html", "base.html", title="t")
     assert list(tmp_path.iterdir()) == []

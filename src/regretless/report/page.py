@@ -1,9 +1,7 @@
 """One self-contained HTML page: no script, and nothing fetched."""
 
 import os
-import re
 from base64 import b64encode
-from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +10,7 @@ from markupsafe import Markup
 
 from regretless import __version__
 from regretless._files import replacing
+from regretless.report.saving import render
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,14 +21,8 @@ def image(figure: "Figure", description: str) -> Markup:
 
     A figure about 4.4 inches wide stays legible on a phone, and two fit side by side on a desktop.
     """
-    from matplotlib import rc_context
-
-    drawing = BytesIO()
-    with rc_context({"svg.hashsalt": "regretless"}):  # the same figure gives the same bytes
-        figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
     width, height = figure.get_size_inches() * 96
-    # The drawing quotes each label in a comment, where a control character would not be XML.
-    source = b64encode(re.sub(rb"<!--.*?-->", b"", drawing.getvalue(), flags=re.DOTALL)).decode()
+    source = b64encode(render(figure, "svg")).decode()
     tag = '<img src="data:image/svg+xml;base64,{}" alt="{}" width="{:.0f}" height="{:.0f}">'
     return Markup(tag).format(source, description, width, height)
 

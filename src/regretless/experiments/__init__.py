@@ -1,0 +1,1 @@
+"""Experiment files: policies × problems × horizons, saved as they finish."""
