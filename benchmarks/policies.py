@@ -1,0 +1,83 @@
+"""Every policy and kind of reward, simulated and stepped by hand, at two sizes."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from measure import Row, cost, process
+from scipy import stats
+from speed import coin_tosses, fresh_tent, simulation, stepped
+
+import regretless as rl
+
+FINITE = "UCB MOSS KLUCB Thompson UCBV IMED EpsilonGreedy ExploreThenCommit Exp3 TsallisINF"
+ROUNDS = 400_000  # in one timed call, at the smaller size
+
+
+def optimism(count, total, t):
+    return total / count + math.sqrt(math.log(t) / count)
+
+
+def rows(rng, options):
+    for name, policy, problem, extras in _simulations(rng):
+        label = f"{policy}, {name}, T = 10,000"
+        if options.only.search(label):
+            slow = "Python" in name or "300" in name
+            repetitions = ROUNDS // 10_000 // (10 if slow else 1)
+            small, large = (
+                simulation(label, policy, problem, horizon, repetitions, **extras)
+                for horizon in (10_000, 100_000)
+            )
+            yield replace(small, tenfold=large.cost)
+    few, many = coin_tosses(rng, 10, 2000), coin_tosses(rng, 100, 2000)
+    for policy in (getattr(rl, name)() for name in FINITE.split()):
+        yield replace(stepped(policy, 10, few), tenfold=stepped(policy, 100, many).cost)
+    for policy in _on_a_continuum():
+        small, large = (cost(_stepper(policy, fresh_tent(rng).f, n, rng)) for n in (1000, 10_000))
+        yield Row(f"{policy} stepped by hand, 1,000 rounds", small, 1000, "step", tenfold=large)
+    first = "import regretless as rl; rl.simulate(rl.UCB(), rl.Arms([0.1, 0.5]), 1000)"
+    yield Row("A first simulation, in a new process", process(["-c", first]))
+
+
+def _on_a_continuum():
+    binned = rl.Binned(rl.UCB())
+    return binned, rl.Doubling(binned), rl.Refine(), rl.HOO(), rl.HCT(), rl.Zooming()
+
+
+def _stepper(policy, f, rounds, rng):
+    def play():
+        agent = policy.start(horizon=rounds, lipschitz=1, seed=0)
+        for coin in coins:
+            x = agent.choose()
+            agent.update(x, float(coin < f(x)))
+
+    coins = rng.random(rounds).tolist()
+    return play
+
+
+def _simulations(rng):
+    means, tent, peak = rng.uniform(0.1, 0.9, 10), fresh_tent(rng), rng.random(3)
+    ten, many = rl.Arms(means), rl.Arms(rng.random(300))
+    for name in FINITE.split():
+        yield "10 arms", getattr(rl, name)(), ten, {}
+        yield "300 arms", getattr(rl, name)(), many, {}
+    yield "10 arms", rl.Index(optimism), ten, {}
+    yield "10 arms", rl.Index(optimism, monotone=True), ten, {}
+    for policy in _on_a_continuum():
+        yield "tent", policy, tent, {}
+    for policy, name, problem in ((rl.KLUCB(), "10 arms", ten), (rl.Refine(), "tent", tent)):
+        yield f"{name}, 100 rounds late", policy, problem, {"delay": 100}
+        yield f"{name}, drawn delays", policy, problem, {"delay": stats.expon(scale=100)}
+    yield "tent, 100 rounds late", rl.Binned(rl.UCB()), tent, {"delay": 100}
+    yield "Beta arms", rl.UCB(), rl.Arms(stats.beta(5 * m, 5 - 5 * m) for m in means), {}
+    yield "triangular arms", rl.UCB(), rl.Arms(stats.triang(m) for m in means), {}
+    lookup = {"peak": peak[0]}  # Numba cannot compile a read of a dict
+    curves = {
+        "Beta noise": rl.Continuum(tent.f, noise="beta"),
+        "own noise": rl.Continuum(tent.f, noise=lambda mean, rng: mean * rng.random() ** 0.01),
+        "f called in Python": rl.Continuum(lambda x: 1 - abs(x - lookup["peak"])),
+        "3 dimensions": rl.Continuum(lambda x: 1 - np.abs(x - peak).max(), dimension=3),
+    }
+    for name, problem in curves.items():
+        yield name, rl.Binned(rl.UCB()), problem, {}
+        yield name, rl.Refine(), problem, {}
