@@ -26,7 +26,8 @@ def refusal(name: str, allowed: str, value: object) -> ValueError:
 
 
 def _is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e308
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    return is_real and bool(abs(value) < 1e308)
 
 
 def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:

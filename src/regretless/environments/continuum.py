@@ -165,7 +165,8 @@ class Continuum:
     def __repr__(self) -> str:
         stated = "" if self.lipschitz is None else f", lipschitz={self.lipschitz:g}"
         stated += f", exponent={self.exponent:g}" * (self.exponent != 1)
-        return f"Continuum({self.name}{stated}{f', dimension={self.dimension}' * (self.dimension > 1)})"
+        stated += f", dimension={self.dimension}" * (self.dimension > 1)
+        return f"Continuum({self.name}{stated})"
 
 
 def _call(point: Floats) -> str:

@@ -1,6 +1,7 @@
 """The supremum of a function on [0, 1]^d, which may have cusps and jumps."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,10 @@ def _zoom(values: Values, points: Floats, heights: Floats) -> float:
 
 def _evolve(values: Values, points: Floats, heights: Floats) -> float:
     """Differential evolution around each of four high points that lie well apart."""
-    from scipy.optimize import differential_evolution
+    from scipy.optimize import Bounds, differential_evolution
+
+    def depths(columns: Any) -> Any:
+        return -values(np.clip(columns.T, 0, 1))
 
     dimension, rng = points.shape[1], np.random.default_rng(0)
     radius = min(0.5, 2 * SURVEY_POINTS ** (-1 / dimension))
@@ -56,8 +60,8 @@ def _evolve(values: Values, points: Floats, heights: Floats) -> float:
         )
         crowd[0] = centre
         found = differential_evolution(
-            lambda columns: -values(np.clip(columns.T, 0, 1)),
-            [(-0.01, 1.01)] * dimension,  # past the faces, so that a peak on one is reached
+            depths,
+            Bounds([-0.01] * dimension, 1.01),  # past the faces, so that a peak on one is reached
             init=crowd,
             recombination=0.9,
             tol=0,

@@ -1,7 +1,7 @@
 """The interface that every policy shares."""
 
 from abc import ABC, abstractmethod
-from dataclasses import MISSING, fields, is_dataclass, replace
+from dataclasses import MISSING, Field, fields, is_dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -98,9 +98,10 @@ class Policy(ABC):
 
     def __repr__(self) -> str:
         """The call that builds this recipe, without the arguments left at their defaults."""
+        declared: tuple[Field[Any], ...] = fields(self) if is_dataclass(self) else ()
         arguments = [
             repr(value) if field.default is MISSING else f"{field.name}={value!r}"
-            for field in (fields(self) if is_dataclass(self) else ())
+            for field in declared
             if (value := getattr(self, field.name)) != field.default
         ]
         return f"{type(self).__name__}({', '.join(arguments)})"

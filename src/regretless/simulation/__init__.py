@@ -1,6 +1,7 @@
 """The simulator. No other part of the package imports Numba."""
 
+from regretless.simulation.checks import check_policy
 from regretless.simulation.result import Result
 from regretless.simulation.run import simulate
 
-__all__ = ["Result", "simulate"]
+__all__ = ["Result", "check_policy", "simulate"]

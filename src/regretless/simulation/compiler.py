@@ -184,7 +184,7 @@ def _disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return value
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def borrow(typing: Any, value: Any) -> Any:
     """The same arrays and generators with no owner, which spares a loop all reference counting.
 

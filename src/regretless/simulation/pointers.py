@@ -34,12 +34,12 @@ def call(address: int, arguments: Floats, rng: np.random.Generator) -> float:
 call.has_overload = True  # type: ignore[attr-defined]
 
 
-@overload(call, jit_options={"forceinline": True}, strict=False)
+@overload(call, jit_options={"forceinline": True}, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_call(address: Any, arguments: Any, rng: Any) -> Any:
     return lambda address, arguments, rng: _jump(address, arguments, rng)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _jump(typing: Any, address: Any, arguments: Any, rng: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(arguments)(context, builder, values[1]).data
@@ -50,7 +50,7 @@ def _jump(typing: Any, address: Any, arguments: Any, rng: Any) -> Any:
     return numba.float64(address, arguments, rng), generate
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _generator_at(typing: Any, pointer: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = context.get_value_type(_GENERATOR).as_pointer()

@@ -44,8 +44,9 @@ def fingerprint(value: Any, named: tuple[str, ...] = (), path: tuple[int, ...] =
         return type(value), *(fingerprint(item, named, path) for item in value)
     if isinstance(value, np.ndarray):
         return value.dtype.str, value.shape, value.tobytes()
+    kind: Any = type(value)
     try:
         hash(value)
     except TypeError:
-        return type(value)  # a list or the like, which Numba refuses to freeze
-    return type(value), value
+        return (kind,)  # a list or the like, which Numba refuses to freeze
+    return kind, value

@@ -1,5 +1,6 @@
 """Checks of the arguments that the bounds share."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from regretless._arrays import Floats
@@ -8,6 +9,11 @@ from regretless._checks import MAX_DIMENSION, number, numbers, refusal, whole
 
 def rounds(horizon: ArrayLike) -> Floats:
     return numbers("horizon", horizon, 1)
+
+
+def shaped(bound: ArrayLike) -> Floats:
+    """An array, or a number where the horizon was one."""
+    return np.asarray(bound, dtype=float)[()]
 
 
 def arm_count(arms: int) -> float:

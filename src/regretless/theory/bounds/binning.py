@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from regretless._arrays import Floats
 from regretless._checks import MAX_HORIZON, number, numbers, whole
-from regretless.theory.bounds._arguments import rounds, smoothness
+from regretless.theory.bounds._arguments import rounds, shaped, smoothness
 from regretless.theory.bounds.finite import ucb_gap_free
 from regretless.theory.grids import ceil_root, regimes
 
@@ -34,7 +34,7 @@ def master_known_horizon(horizon: ArrayLike, lipschitz: float) -> Floats:
     """The master over UCB with ⌈T^(1/3)⌉ bins: (L/2 + √(8 ln T + 2))(T^(2/3) + √T)."""
     t = rounds(horizon)
     factor = number("lipschitz", lipschitz, 0) / 2 + np.sqrt(8 * np.log(t) + 2)
-    return factor * (t ** (2 / 3) + np.sqrt(t))
+    return shaped(factor * (t ** (2 / 3) + np.sqrt(t)))
 
 
 def doubling_sum(horizon: ArrayLike, lipschitz: float) -> Floats:
@@ -51,4 +51,4 @@ def doubling_closed_form(horizon: ArrayLike, lipschitz: float) -> Floats:
     """(3L + 6√(8 ln T + 2))·T^(2/3) + 2, which is above the doubling sum."""
     t = rounds(horizon)
     factor = 3 * number("lipschitz", lipschitz, 0) + 6 * np.sqrt(8 * np.log(t) + 2)
-    return factor * t ** (2 / 3) + 2
+    return shaped(factor * t ** (2 / 3) + 2)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from regretless._arrays import Floats
 from regretless._checks import number, one_of, whole
-from regretless.theory.bounds._arguments import arm_count, positive_gaps, rounds
+from regretless.theory.bounds._arguments import arm_count, positive_gaps, rounds, shaped
 
 
 class Constants(NamedTuple):
@@ -30,13 +30,13 @@ def ucb_pulls(horizon: ArrayLike, gap: float) -> Floats:
     """UCB's expected pulls of an arm with this gap: 8 ln T/Δ² + 2."""
     gap = number("gap", gap, 0, 1, above=True)
     with np.errstate(over="ignore"):
-        return 8 * np.log(rounds(horizon)) / gap / gap + 2
+        return shaped(8 * np.log(rounds(horizon)) / gap / gap + 2)
 
 
 def ucb_gap_dependent(horizon: ArrayLike, gaps: ArrayLike) -> Floats:
     """Σ (8 ln T/Δ + 2Δ) over the positive gaps."""
     positive = np.maximum(positive_gaps(gaps), 1e-290)  # keeps the sum finite
-    return np.asarray(8 * np.log(rounds(horizon)) * np.sum(1 / positive) + 2 * positive.sum())[()]
+    return shaped(8 * np.log(rounds(horizon)) * np.sum(1 / positive) + 2 * positive.sum())
 
 
 def ucb_loose_product(horizon: ArrayLike, arms: int) -> Floats:
@@ -47,7 +47,7 @@ def ucb_loose_product(horizon: ArrayLike, arms: int) -> Floats:
 def ucb_loose_split(horizon: ArrayLike, arms: int) -> Floats:
     """K(2 + √(8T ln T)), from splitting the arms at the gap √(8 ln T/T)."""
     t = rounds(horizon)
-    return arm_count(arms) * (2 + np.sqrt(8 * t * np.log(t)))
+    return shaped(arm_count(arms) * (2 + np.sqrt(8 * t * np.log(t))))
 
 
 def ucb_gap_free(horizon: ArrayLike, arms: int) -> Floats:
@@ -57,7 +57,7 @@ def ucb_gap_free(horizon: ArrayLike, arms: int) -> Floats:
     2751.05
     """
     t = rounds(horizon)
-    return np.sqrt(arm_count(arms) * t * (8 * np.log(t) + 2))
+    return shaped(np.sqrt(arm_count(arms) * t * (8 * np.log(t) + 2)))
 
 
 def log_free(
@@ -86,9 +86,9 @@ def explore_then_commit(horizon: ArrayLike, gaps: ArrayLike, pulls: int) -> Floa
     k = np.size(gaps)
     wrong_choice = np.sum(positive * np.exp(-n * positive**2))
     dependent = n * positive.sum() + np.maximum(t - n * k, 0) * wrong_choice
-    return np.minimum(dependent, n * (k - 1) + t * math.sqrt(math.log(k) / (2 * n)))
+    return shaped(np.minimum(dependent, n * (k - 1) + t * math.sqrt(math.log(k) / (2 * n))))
 
 
 def tsallis_inf(horizon: ArrayLike, arms: int) -> Floats:
     """4√(KT) + 1 (Zimmert and Seldin)."""
-    return 4 * np.sqrt(arm_count(arms) * rounds(horizon)) + 1
+    return shaped(4 * np.sqrt(arm_count(arms) * rounds(horizon)) + 1)
