@@ -6,3 +6,5 @@ from regretless.environments.functions import needle as needle
 from regretless.environments.functions import pyramid as pyramid
 from regretless.environments.functions import sines as sines
 from regretless.environments.functions import tent as tent
+from regretless.environments.logs import arms_from_table as arms_from_table
+from regretless.environments.logs import curve_from_table as curve_from_table

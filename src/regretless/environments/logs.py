@@ -1,0 +1,151 @@
+"""Problems built from a user's table: a row a visitor, or counts and totals."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from regretless._arrays import Floats, Ints
+from regretless._checks import one_of
+from regretless.environments.arms import Arms
+from regretless.environments.continuum import Continuum
+from regretless.environments.records import Records, read_groups
+from regretless.tables import Source
+
+P = TypeVar("P")
+
+
+class Logged:
+    """What a problem keeps of its table."""
+
+    means: Floats  # of each arm or logged action, on the scale from 0 (worst) to 1 (best)
+    counts: Ints  # the observations behind each mean
+
+    @property
+    def observations(self) -> int:
+        return int(self.counts.sum())
+
+
+class LoggedArms(Logged, Arms):
+    def __init__(self, records: Records) -> None:
+        arms, self.counts, means = records.tally()
+        laws: list[Any] = means.tolist()
+        if records.counts is None and (records.totals % 1).any():
+            laws = [_resampled(rewards) for rewards in records.by_action()]
+        super().__init__(laws, [records.labels[arm] for arm in arms], records.name)
+
+
+class LoggedCurve(Logged, Continuum):
+    actions: Floats  # the logged ones, rising, in the table's units
+    points: Floats  # where they lie in [0, 1]
+
+    def __init__(self, records: Records, column: str, log: bool) -> None:
+        self.actions, self.counts, self.means = records.tally()
+        if len(self.actions) < 2 + (log and self.actions[0] == 0):
+            raise ValueError(
+                f"{records.name}: a curve needs two values of {column}{' above 0' * log}, but "
+                f"has only {', '.join(f'{action:g}' for action in self.actions)}"
+            )
+        places = _logarithms(self.actions) if log else self.actions
+        self.points = (places - places[0]) / (places[-1] - places[0])
+        if not (steps := np.diff(self.points)).all():
+            twin = float(self.actions[steps.argmin() + 1])
+            raise ValueError(f"{records.name}: {column} {twin} is too close to the one below it")
+        slopes = np.diff(self.means) / steps
+        super().__init__(
+            _broken_line(self.points, self.means, slopes),
+            lipschitz=float(np.abs(slopes).max()),
+            maximum=float(self.means.max()),
+            name=records.name,
+            domain=(f"log10 {column}" if log else column, float(places[0]), float(places[-1])),
+        )
+
+
+def arms_from_table(
+    source: Source,
+    arm: str,
+    reward: str,
+    *,
+    count: str | None = None,
+    reward_range: tuple[float, float] = (0, 1),
+    minimize: bool = False,
+    where: Mapping[str, object] | None = None,
+    by: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """An `Arms` with one arm for each value in the column `arm` of a CSV file or a DataFrame.
+
+    A row is one observation, and an arm redraws its own logged rewards. With `count`, a row holds
+    that many observations and `reward` their total, and an arm is Bernoulli with their mean.
+
+    - `reward_range`: the least and the most that one observation can give. They map to 0 and 1,
+      or with `minimize` to 1 and 0.
+    - `where`: keeps the rows that have these values, as in `{"country": "NZ"}`.
+    - `by`: gives a dict of problems instead, one for each value in this column.
+
+    >>> from pandas import DataFrame
+    >>> log = DataFrame({"page": ["old", "new"], "views": [400, 500], "clicks": [8, 15]})
+    >>> arms = arms_from_table(log, "page", "clicks", count="views")
+    >>> arms.names, arms.means, arms.observations
+    (('new', 'old'), array([0.03, 0.02]), 900)
+    """
+    groups = read_groups(source, arm, None, reward, count, reward_range, minimize, where, by, name)
+    return _built(groups, LoggedArms)
+
+
+def curve_from_table(
+    source: Source,
+    action: str,
+    reward: str,
+    *,
+    log: bool = False,
+    count: str | None = None,
+    reward_range: tuple[float, float] = (0, 1),
+    minimize: bool = False,
+    where: Mapping[str, object] | None = None,
+    by: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """A `Continuum` that joins the mean rewards at each value of the numeric column `action`.
+
+    The actions map to [0, 1], the steepest segment gives the Lipschitz constant, and rewards are
+    Bernoulli. With `log` the actions are spaced by their logarithms; 0, such as a control dose,
+    then lies one median step below the next. The other arguments are those of `arms_from_table`.
+
+    >>> from pandas import DataFrame
+    >>> log = DataFrame({"price": [5, 5, 10, 10, 25, 25], "paid": [5, 5, 10, 10, 0, 0]})
+    >>> curve = curve_from_table(log, "price", "paid", reward_range=(0, 25))
+    >>> curve.points, curve.means, curve.lipschitz
+    (array([0.  , 0.25, 1.  ]), array([0.2, 0.4, 0. ]), 0.8)
+    """
+    least = 0 if one_of("log", log, (True, False)) else -np.inf
+    groups = read_groups(
+        source, action, least, reward, count, reward_range, minimize, where, by, name
+    )
+    return _built(groups, lambda records: LoggedCurve(records, action, log))
+
+
+def _built(groups: dict[str, Records], build: Callable[[Records], P]) -> P | dict[str, P]:
+    return build(groups[""]) if "" in groups else {key: build(groups[key]) for key in groups}
+
+
+def _resampled(rewards: Floats) -> Any:
+    from scipy.stats import rv_discrete
+
+    values, repeats = np.unique(rewards, return_counts=True)
+    return rv_discrete(name="logged", values=(values, repeats / len(rewards)))
+
+
+def _logarithms(actions: Floats) -> Floats:
+    logs = np.log10(actions[actions > 0])
+    return logs if actions[0] else np.r_[logs[0] - np.median(np.diff(logs)), logs]
+
+
+def _broken_line(points: Floats, heights: Floats, slopes: Floats) -> Callable[[Any], Any]:
+    joints = points[1:-1].copy()
+
+    def curve(x: Any) -> Any:  # np.interp would allocate in every compiled round
+        piece = np.searchsorted(joints, x)
+        return heights[piece] + slopes[piece] * (x - points[piece])
+
+    return curve
