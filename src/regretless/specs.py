@@ -1,0 +1,208 @@
+"""Policies, problems and delays from text, as typed in a command or an experiment file.
+
+The text is parsed, never evaluated. It can call only the names on offer, and `FILE.py:NAME`.
+"""
+
+import ast
+import hashlib
+import inspect
+import re
+import reprlib
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from regretless import policies
+from regretless._checks import refusal
+from regretless.environments import Arms, Continuum
+from regretless.environments.problems import NAMED, arms_from_table, curve_from_table
+from regretless.policies import Index, Policy
+
+Folder = str | PathLike[str]
+Names = Mapping[str, Any] | None
+Lookup = Callable[[str], Any]  # a name's value, or None
+
+_REFERENCE = re.compile(r"([^\s(),=\[][^(),=\[]*?\.py):(\w+)")
+_WORDS = {"true": True, "false": False, "none": None}
+_OF_A_CURVE = ("lipschitz", "exponent", "dimension", "noise", "concentration", "maximum", "name")
+
+
+def policy(text: str, folder: Folder = ".", names: Names = None) -> Policy:
+    """A policy. Letter case, hyphens and empty brackets are free.
+
+    >>> policy("binned(kl-ucb, bins=20)")
+    Binned(KLUCB(), bins=20)
+    """
+    offered = {name: getattr(policies, name) for name in policies.__all__ if name != "Policy"}
+    found = _parse("policy", text, folder, names, _among(offered), ", ".join(sorted(offered)))
+    if inspect.isfunction(found):
+        found = Index(found) if inspect.signature(found).parameters else _call(found)
+    if not isinstance(found, Policy):
+        raise refusal("policy", "a policy such as UCB(), or an index function", text)
+    return found
+
+
+def problem(text: str, folder: Folder = ".", names: Names = None, **options: Any) -> Any:
+    """A named function, a list of arms, a user's function or problem, or a table's path.
+
+    `options` are those of `Continuum`, `arms_from_table` or `curve_from_table`; None is left out.
+
+    >>> problem("0.1, beta(2, 5)"), problem("tent", lipschitz=2)
+    (Arms([0.1, beta(2, 5)]), Continuum(tent, lipschitz=2))
+    """
+    if options.get("by") is not None:
+        raise ValueError("by gives many problems, and only one fits here: pick it with where")
+    return problems(text, folder, names, **options)[0]
+
+
+def problems(text: str, folder: Folder = ".", names: Names = None, **options: Any) -> list[Any]:
+    """Like `problem`, but a table may be split into many with `by`."""
+    options = {key: value for key, value in options.items() if value is not None}
+    if options.keys() & {"arm", "action", "reward"} or str(text).lower().endswith((".csv", ".tsv")):
+        return _from_table(Path(folder, text).expanduser(), options)
+    named = _among(NAMED)
+    known = f"{', '.join(NAMED)}, means such as 0.1,0.5, a table with its columns"
+    found = _parse("problem", text, folder, names, lambda name: named(name) or _law(name), known)
+    if inspect.isfunction(found) and _needs_no_argument(found):
+        found = _call(found)
+    if isinstance(options.get("noise"), str) and files(options["noise"]):
+        options["noise"] = _parse("noise", options["noise"], folder, names, _among({}), "beta")
+    if isinstance(found, Continuum) and options:
+        found, options = found.f, {k: getattr(found, k) for k in (*_OF_A_CURVE, "domain")} | options
+    if isinstance(found, Continuum):
+        return [found]
+    if callable(found):
+        _check_options("a function", options, [*_OF_A_CURVE, "domain"])
+        return [Continuum(found, **options)]
+    _check_options("a list of arms", options, ["name"])
+    if isinstance(found, Arms):
+        return [Arms(found.laws, found.names, **options) if options else found]
+    return [Arms(found if hasattr(found, "__len__") else [found], **options)]
+
+
+def delay(text: str, folder: Folder = ".", names: Names = None) -> Any:
+    """A number of rounds, or a scipy.stats law such as "geom(0.01)"."""
+    return _parse("delay", text, folder, names, _law, "a number, a law such as geom(0.01)")
+
+
+def files(text: str, folder: Folder = ".") -> list[Path]:
+    """The Python files that the text refers to."""
+    return [Path(folder, Path(found[1]).expanduser()) for found in _REFERENCE.finditer(text)]
+
+
+def load(path: Folder) -> ModuleType:
+    """Run a user's Python file, once for each content. What it defines can travel to a cluster."""
+    import cloudpickle
+
+    file = Path(path).resolve()
+    try:
+        source = file.read_bytes()
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    name = "regretless_user_" + hashlib.sha256(bytes(file) + source).hexdigest()[:16]
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(file)
+        if str(file.parent) not in sys.path:
+            sys.path.append(str(file.parent))  # so that it can import its neighbours
+        try:
+            exec(compile(source, file, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
+            del sys.modules[name]
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
+            cause = f"{type(error).__name__}: {error}"
+            raise ValueError(f"{path}{''.join(lines[-1:])}: {cause}") from error
+        cloudpickle.register_pickle_by_value(module)
+    return sys.modules[name]
+
+
+def _from_table(path: Path, options: dict[str, Any]) -> list[Any]:
+    if "reward" not in options or ("arm" in options) == ("action" in options):
+        raise ValueError(
+            f"name the columns of {path}: reward, and either arm (finite arms) or action (a curve)"
+        )
+    build: Any = arms_from_table if "arm" in options else curve_from_table
+    kind = "a table of arms" if "arm" in options else "a table"
+    _check_options(kind, options, list(inspect.signature(build).parameters)[1:])
+    found = build(path, **options)
+    return list(found.values()) if isinstance(found, dict) else [found]
+
+
+def _check_options(kind: str, options: Mapping[str, Any], allowed: list[str]) -> None:
+    if unfit := [key for key in options if key not in allowed]:
+        raise ValueError(f"{unfit[0]} does not apply to {kind}, which takes {', '.join(allowed)}")
+
+
+def _parse(kind: str, text: str, folder: Folder, names: Names, lookup: Lookup, known: str) -> Any:
+    if not isinstance(text, str):
+        raise refusal(kind, "text", text)
+    own = dict(names or {})
+
+    def refer(found: re.Match[str]) -> str:
+        defined = vars(load(files(found[0], folder)[0]))
+        if found[2] not in defined:
+            raise ValueError(f"{found[1]} does not define {found[2]}")
+        own[stand_in := f"_reference_{len(own)}"] = defined[found[2]]
+        return stand_in
+
+    def named(name: str) -> Any:
+        if name in own:
+            return own[name]
+        if (found := lookup(name)) is None:
+            raise ValueError(f"{kind}: {name!r} is unknown. Give {known}, or FILE.py:NAME")
+        return found
+
+    def value(node: ast.expr, keyword: bool = False) -> Any:
+        match node:
+            case ast.Call(ast.Name(name), arguments, keywords) if all(k.arg for k in keywords):
+                by_name = {str(k.arg): value(k.value, keyword=True) for k in keywords}
+                return _call(named(name), *map(value, arguments), **by_name)
+            case ast.Name(name) if keyword and name not in own and lookup(name) is None:
+                return _WORDS.get(name, name)
+            case ast.Name(name):
+                return _call(found) if isinstance(found := named(name), type) else found
+            case ast.Tuple(items) | ast.List(items):
+                return tuple(map(value, items))
+            case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant(int() | float())):
+                return ast.literal_eval(node)
+        raise SyntaxError
+
+    source = re.sub(r"(?<=[A-Za-z_])-(?=[A-Za-z])", "_", _REFERENCE.sub(refer, text))
+    try:
+        return value(ast.parse(source.strip(), mode="eval").body)
+    except (SyntaxError, RecursionError, MemoryError):
+        raise ValueError(
+            f"{kind}: cannot read {reprlib.repr(text)}. Give {known}, or FILE.py:NAME"
+        ) from None
+
+
+def _among(offered: Mapping[str, Any]) -> Lookup:
+    folded = {name.lower().replace("_", ""): value for name, value in offered.items()}
+    return lambda name: folded.get(name.lower().replace("_", ""))
+
+
+def _law(name: str) -> Any:
+    from scipy import stats
+
+    family = vars(stats).get(name)
+    return family if isinstance(family, stats.rv_continuous | stats.rv_discrete) else None
+
+
+def _needs_no_argument(function: Any) -> bool:
+    return not inspect.signature(function).parameters or function in NAMED.values()
+
+
+def _call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    try:
+        return function(*arguments, **keywords)
+    except ValueError:
+        raise
+    except Exception as error:
+        name = getattr(function, "__name__", None) or getattr(function, "name", function)
+        cause = re.sub(r"^\S*(__init__|_parse_args)\(\) ", "", str(error))
+        raise ValueError(f"{name}: {cause}") from error
