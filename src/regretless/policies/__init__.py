@@ -7,6 +7,8 @@ from regretless.policies.doubling import Doubling
 from regretless.policies.epsilon_greedy import EpsilonGreedy
 from regretless.policies.exp3 import Exp3
 from regretless.policies.explore_then_commit import ExploreThenCommit
+from regretless.policies.hct import HCT
+from regretless.policies.hoo import HOO
 from regretless.policies.imed import IMED
 from regretless.policies.klucb import KLUCB
 from regretless.policies.moss import MOSS
@@ -15,8 +17,11 @@ from regretless.policies.thompson import Thompson
 from regretless.policies.tsallis_inf import TsallisINF
 from regretless.policies.ucb import UCB
 from regretless.policies.ucbv import UCBV
+from regretless.policies.zooming import Zooming
 
 __all__ = [
+    "HCT",
+    "HOO",
     "IMED",
     "KLUCB",
     "MOSS",
@@ -32,4 +37,5 @@ __all__ = [
     "Refine",
     "Thompson",
     "TsallisINF",
+    "Zooming",
 ]

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from regretless._arrays import FloatCells, Floats, IntCells
+from regretless._checks import number, refusal
+from regretless.policies.setting import Setting
 
 FINEST = 30  # the most halvings of one axis
+FIRST_CAPACITY = 256
 
 State = TypeVar("State", bound=tuple[Any, ...])
 
@@ -21,26 +24,28 @@ class HalvingTree(NamedTuple):
     lower: IntCells  # (nodes,) the lower half, which the upper one follows; 0 at a leaf
     parent: IntCells
     depth: IntCells
+    axis: IntCells
     cut: FloatCells  # where the node is halved, along its axis
 
 
 def new_tree(dimension: int, capacity: int) -> HalvingTree:
-    links = (np.zeros(capacity, np.int64) for _ in range(3))
-    return HalvingTree(dimension, np.ones(1, np.int64), *links, np.full(capacity, 0.5))
+    lower, parent, depth, axis = (np.zeros(capacity, np.int64) for _ in range(4))
+    size, cut = np.ones(1, np.int64), np.full(capacity, 0.5)
+    return HalvingTree(dimension, size, lower, parent, depth, axis, cut)
 
 
-def enlarged(state: State, names: tuple[str, ...], capacity: int) -> State:
-    """The state with these arrays padded with zeros to `capacity` rows."""
+def enlarged(state: State, *names: str) -> State:
+    """The state with these arrays padded with zeros to twice their rows."""
     arrays = {name: getattr(state, name) for name in names}
-    padded = {
-        name: np.concatenate([old, np.zeros((capacity - len(old), *old.shape[1:]), old.dtype)])
-        for name, old in arrays.items()
-    }
+    padded = {name: np.concatenate([old, np.zeros_like(old)]) for name, old in arrays.items()}
     return state._replace(**padded)  # type: ignore[attr-defined,no-any-return]
 
 
-def enlarged_tree(tree: HalvingTree, capacity: int) -> HalvingTree:
-    return enlarged(tree, ("lower", "parent", "depth", "cut"), capacity)
+def doubled(state: State, *names: str) -> State:
+    """The state with room for twice the nodes, in its `tree` and in these arrays."""
+    larger: Any = enlarged(state, *names)
+    tree = enlarged(larger.tree, "lower", "parent", "depth", "axis", "cut")
+    return larger._replace(tree=tree)  # type: ignore[no-any-return]
 
 
 def can_split(tree: HalvingTree, node: int) -> bool:
@@ -53,6 +58,7 @@ def split(tree: HalvingTree, node: int) -> None:
     tree.lower[node], tree.size[0] = lower, lower + 2
     for half in range(lower, lower + 2):
         tree.parent[half], tree.depth[half], tree.cut[half] = node, depth, 0.5
+        tree.axis[half] = depth % tree.dimension
         if depth >= tree.dimension:
             # Move from the last cut along this axis, towards the side where the half lies.
             side = half
@@ -65,7 +71,7 @@ def split(tree: HalvingTree, node: int) -> None:
 
 def half_with(tree: HalvingTree, node: int, point: Floats) -> int:
     """The half of an inner node that holds the point."""
-    upper = point[tree.depth[node] % tree.dimension] >= tree.cut[node]
+    upper = point[tree.axis[node]] >= tree.cut[node]
     return int(tree.lower[node] + 1 if upper else tree.lower[node])
 
 
@@ -81,7 +87,8 @@ def place(tree: HalvingTree, node: int, point: Floats) -> None:
     """Map a point of [0, 1)^d, in place, to the same spot of the node's cell."""
     side, depth, dimension = node, tree.depth[node], tree.dimension
     for above in range(depth - 1, max(depth - dimension, 0) - 1, -1):
-        parent, axis = tree.parent[side], above % dimension
+        parent = tree.parent[side]
+        axis = tree.axis[parent]
         width = 0.5 / (1 << above // dimension)
         start = tree.cut[parent] - width if side == tree.lower[parent] else tree.cut[parent]
         point[axis] = start + width * min(point[axis], 1.0 - 2.0**-20)  # never rounds up and out
@@ -93,3 +100,21 @@ def draw_in(tree: HalvingTree, node: int, point: Floats, rng: np.random.Generato
     for axis in range(tree.dimension):
         point[axis] = rng.random()
     place(tree, node, point)
+
+
+def variations(setting: Setting, nu: float | None, rho: float | None) -> Floats:
+    """νρ^h at each depth h: the most that f is taken to vary within a cell.
+
+    By default ν and ρ follow from the problem's smoothness, with L = 1 if none is stated.
+    """
+    d, alpha = setting.dimension, setting.exponent
+    if nu is None:
+        nu = (1.0 if setting.lipschitz is None else setting.lipschitz) * (2**alpha if d > 1 else 1)
+    return nu * float(rho or 2 ** (-alpha / d)) ** np.arange(FINEST * d + 1)
+
+
+def check_variation(nu: float | None, rho: float | None) -> None:
+    if nu is not None:
+        number("nu", nu, 0)
+    if rho is not None and number("rho", rho) * (1 - rho) <= 0:
+        raise refusal("rho", "a number in (0, 1)", rho)

@@ -12,9 +12,9 @@ from regretless.policies.base import Policy
 from regretless.policies.halving import (
     HalvingTree,
     can_split,
+    doubled,
     draw_in,
     enlarged,
-    enlarged_tree,
     half_with,
     new_tree,
     split,
@@ -39,8 +39,8 @@ from regretless.theory import bounds
 class RefineState(NamedTuple):
     tree: HalvingTree
     guard: Guard
-    count: FloatCells
-    total: FloatCells
+    pulls: FloatCells
+    sums: FloatCells
     waiting: FloatCells
     point: Floats
 
@@ -65,40 +65,40 @@ class RefineState(NamedTuple):
         if not self.waiting[0]:
             _tick(self)
         while True:
-            self.count[node] += 1.0
-            self.total[node] += reward
+            self.pulls[node] += 1.0
+            self.sums[node] += reward
             self.waiting[node] = max(0.0, self.waiting[node] - 1.0)
             if not tree.lower[node]:
                 depth = tree.depth[node]
-                if not can_split(tree, node) or (depth >= grid and self.count[node] < 2.0**depth):
+                if not can_split(tree, node) or (depth >= grid and self.pulls[node] < 2.0**depth):
                     break
                 split(tree, node)
                 self.guard.top[tree.lower[node]] = self.guard.top[tree.lower[node] + 1] = 1.0
             node = half_with(tree, node, point)
         for _ in range(tree.depth[node] + 1):
             if tree.depth[node] <= self.guard.clock[GRID]:
-                reindex(self.guard, tree, node, self.count[node], self.total[node])
+                reindex(self.guard, tree, node, self.pulls[node], self.sums[node])
             node = tree.parent[node]
 
     def full(self) -> bool:
-        return bool(self.tree.size[0] + 2 * self.guard.clock[GRID] + 8 > len(self.count))
+        return bool(self.tree.size[0] + 2 * self.guard.clock[GRID] + 8 > len(self.pulls))
 
 
 def _tick(state: RefineState) -> None:
     state.guard.clock[ROUND] += 1
     if state.guard.clock[ROUND] > state.guard.clock[EPOCH_END]:
-        open_epoch(state.guard, state.tree, state.count, state.total)
+        open_epoch(state.guard, state.tree, state.pulls, state.sums)
 
 
 def _score(state: RefineState, node: int, rounds: float) -> float:
-    count = state.count[node] + state.waiting[node] + 0.5
-    mean = (state.total[node] + 0.25) / (state.count[node] + 0.5)
+    count = state.pulls[node] + state.waiting[node] + 0.5
+    mean = (state.sums[node] + 0.25) / (state.pulls[node] + 0.5)
     return math.asin(math.sqrt(mean)) + math.sqrt(math.log(1 + rounds / count) / (2 * count))
 
 
 def _descend(state: RefineState, node: int, rng: np.random.Generator) -> int:
     while state.tree.lower[node]:
-        lower, rounds = state.tree.lower[node], (state.count[node] + state.waiting[node]) / 2
+        lower, rounds = state.tree.lower[node], (state.pulls[node] + state.waiting[node]) / 2
         lead = _score(state, lower + 1, rounds) - _score(state, lower, rounds)
         node = lower + (lead > 0 if lead else rng.random() < 0.5)
     return node
@@ -119,14 +119,12 @@ class Refine(Policy):
         d, size = setting.dimension, 64
         guard = new_guard(float(self.guard), d, setting.exponent, size)
         return RefineState(
-            new_tree(d, size), guard, *(np.zeros(size) for _ in range(3)), np.zeros(d)
+            new_tree(d, size), guard, np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(d)
         )
 
     def grow(self, state: RefineState, setting: Setting) -> RefineState:
-        size = 2 * len(state.count)
-        return enlarged(state, ("count", "total", "waiting"), size)._replace(
-            tree=enlarged_tree(state.tree, size), guard=enlarged(state.guard, ("top",), size)
-        )
+        larger = doubled(state, "pulls", "sums", "waiting")
+        return larger._replace(guard=enlarged(state.guard, "top"))
 
     def guarantee(self, facts: Facts, times: Floats) -> Floats | None:
         setting = facts.setting
