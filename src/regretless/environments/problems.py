@@ -1,5 +1,6 @@
 """Ready-made problems."""
 
+from regretless.environments.bumps import bumps as bumps
 from regretless.environments.functions import NAMED as NAMED
 from regretless.environments.functions import garland as garland
 from regretless.environments.functions import needle as needle

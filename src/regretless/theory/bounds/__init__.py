@@ -21,6 +21,7 @@ from regretless.theory.bounds.finite import (
     ucb_loose_split,
     ucb_pulls,
 )
+from regretless.theory.bounds.lower import lai_robbins, minimax_finite, minimax_lipschitz
 from regretless.theory.bounds.nested import nested
 
 __all__ = [
@@ -28,9 +29,12 @@ __all__ = [
     "doubling_closed_form",
     "doubling_sum",
     "explore_then_commit",
+    "lai_robbins",
     "log_free",
     "master",
     "master_known_horizon",
+    "minimax_finite",
+    "minimax_lipschitz",
     "nested",
     "tsallis_inf",
     "ucb_gap_dependent",

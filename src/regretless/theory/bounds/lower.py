@@ -55,10 +55,13 @@ def hardest_bumps(
     """The largest lower bound over the number of bumps along each axis, and that number."""
     t = rounds(horizon)[..., None]
     constant, d, alpha = smoothness(lipschitz, dimension, exponent)
-    # The bound rises with the number and then falls, within a factor of 4 of this guess.
-    log_guess = (np.log(2 * t) + 2 * np.log(max(constant, 1e-300) / 2**alpha)) / (d + 2 * alpha)
-    guess = np.exp(np.minimum(log_guess, 600 / d))
-    low, high = np.maximum(2, np.floor(guess / 8)), np.maximum(4, np.ceil(guess * 32))
+    # The bound rises with the number and then falls: near this guess, or where the bumps shrink
+    # below HIGHEST.
+    log_constant = np.log(max(constant, 1e-300))
+    log_guess = (np.log(2 * t) + 2 * (log_constant - alpha * np.log(2))) / (d + 2 * alpha)
+    log_high = np.maximum(log_guess + 3.5, (log_constant + 1) / alpha)
+    low = np.maximum(2, np.floor(np.exp(np.minimum(log_guess, 600 / d)) / 8))
+    high = np.maximum(4, np.ceil(np.exp(np.minimum(log_high, 600 / d))))
     for _ in range(24):
         sides = np.round(low + (high - low) * np.linspace(0, 1, 17))
         values = _hidden_peak(t, sides**d, bump_height(sides, constant, alpha))
