@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from measure import seconds
 
 BESIDE_THE_CHECKOUT = Path(__file__).parents[2] / "shared" / "baseline" / "ucb.c"
@@ -45,9 +46,9 @@ def stepped_pymab(arms: int, rewards: list) -> float:
     from pymab.policies import UCBPolicy
 
     def play():
-        policy = UCBPolicy(n_arms=arms)
+        policy, rng = UCBPolicy(n_arms=arms), np.random.default_rng(0)
         for row in rewards:
-            arm = policy.select_action(rng=None)
+            arm = policy.select_action(rng=rng)
             policy.update(action=arm, reward=row[arm])
 
     return seconds(play) / len(rewards)

@@ -26,7 +26,8 @@ class DoublingState(NamedTuple):
             self.inner.issue(action)
 
     def update(self, action: Any, reward: float, rng: np.random.Generator) -> None:
-        self.inner.update(action, reward, rng)
+        if self.rounds[0] > self.before or not self.before:  # else it is the last regime's
+            self.inner.update(action, reward, rng)
 
     def full(self) -> bool:
         return _regime_over(self) or (hasattr(self.inner, "full") and self.inner.full())
@@ -39,6 +40,8 @@ def _regime_over(state: DoublingState) -> bool:
 @dataclass(frozen=True, repr=False)
 class Doubling(Policy):
     """Restart `policy` after rounds 2, 4, 8, …, each time with the regime's length as horizon.
+
+    A reward that is still late at a restart counts in the new regime, and voids the bound.
 
     >>> from regretless import UCB, Binned
     >>> agent = Doubling(Binned(UCB())).start(seed=0)
@@ -68,6 +71,8 @@ class Doubling(Policy):
         return state._replace(inner=self.policy.grow(state.inner, _regime(setting, state.before)))
 
     def guarantee(self, facts: Facts, times: Floats) -> Floats | None:
+        if facts.missing:
+            return None
         total = np.zeros_like(times)
         for before, length in regimes(int(times.max(initial=1))):
             regime = replace(facts, setting=_regime(facts.setting, before))

@@ -21,17 +21,20 @@ class Phase:
     bins: int = 0  # along each axis, where the arms are bins
 
 
-def unfold(phase: Phase) -> Iterator[Phase]:
+def unfold(phase: Phase, delayed: bool) -> Iterator[Phase]:
+    """Late rewards cross from one regime to the next, so with them Doubling stays whole."""
     policy, setting = phase.policy, phase.setting
-    if type(policy) is Doubling:
+    if type(policy) is Doubling and not delayed:
         for before, length in regimes(phase.length):
             played = min(length, phase.length - before)
             inner = replace(setting, horizon=length)
             yield from unfold(
-                Phase(policy.policy, inner, phase.before + before, played, phase.bins)
+                Phase(policy.policy, inner, phase.before + before, played, phase.bins), delayed
             )
     elif type(policy) is Binned:
         inner, bins = policy.auxiliary_setting(setting), policy.bins_for(setting)
-        yield from unfold(replace(phase, policy=policy.auxiliary, setting=inner, bins=bins))
+        yield from unfold(
+            replace(phase, policy=policy.auxiliary, setting=inner, bins=bins), delayed
+        )
     else:
         yield phase

@@ -69,7 +69,7 @@ def simulate(
     setting = replace(problem.facts().setting, horizon=horizon)
     policy.check(setting)
 
-    phases = tuple(unfold(Phase(policy, setting, 0, horizon)))
+    phases = tuple(unfold(Phase(policy, setting, 0, horizon), delayed=bool(delay)))
     job = Job(problem, phases, (), times, seed, delay)
     if len(numbered) * (job.cells + len(times)) > MAX_RESULT_CELLS:
         raise ValueError(

@@ -1,0 +1,177 @@
+import math
+from typing import NamedTuple
+
+import mpmath
+import numpy as np
+import pytest
+from scipy import stats
+
+import regretless as rl
+from regretless.simulation.binomial import _log_mass_ratio, binomial
+from regretless.simulation.supply import supply
+
+DICE = stats.rv_discrete(values=([0.2, 0.5, 1], [0.5, 0.2, 0.3]))
+
+
+def fits(draws, law):
+    """A chi-squared test on about 20 classes of equal chance."""
+    edges = np.unique(law.ppf(np.linspace(0.05, 0.95, 19)))
+    edges = edges[law.cdf(edges) < 1]
+    counts = np.bincount(np.searchsorted(edges, draws), minlength=len(edges) + 1)
+    return stats.chisquare(counts, np.diff([0, *law.cdf(edges), 1]) * len(draws)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("count", "chance"),
+    [(1, 0.3), (19, 0.5), (20, 0.5), (100, 0.9), (1000, 0.011), (10**12, 3e-12), (10**12, 0.7)],
+)
+def test_binomial_draws_have_the_binomial_law(count, chance):
+    rng = np.random.default_rng(0)
+    assert fits([binomial(count, chance, rng) for _ in range(30_000)], stats.binom(count, chance))
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "away"), [(25, 0.4, -10), (10**6, 0.01, 300), (10**15, 0.3, 4e7)]
+)
+def test_the_rejection_test_is_accurate_at_any_count(n, p, away):
+    def log_mass(k):
+        return mpmath.log(mpmath.binomial(n, k)) + k * mpmath.log(p / (1 - mpmath.mpf(p)))
+
+    mode = math.floor((n + 1) * p)
+    with mpmath.workdps(50):
+        exact = float(log_mass(mode + int(away)) - log_mass(mode))
+    assert _log_mass_ratio(n, p, mode + away, mode) == pytest.approx(exact, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [DICE, stats.bernoulli(0.3), stats.beta(2, 5, 0.1, 0.5), stats.uniform(), stats.triang(0.2)],
+)
+def test_rewards_have_their_arms_law(law):
+    rng = np.random.default_rng(0)
+    rewards = supply(rl.Arms([0.5, law]), 0, rng, compiled=False)
+    assert fits([rewards.source.draw(1, rng) for _ in range(5000)], law)
+
+
+def test_sums_of_discrete_rewards_are_drawn_at_once():
+    rng = np.random.default_rng(0)
+    source = supply(rl.Arms([DICE]), 0, rng, compiled=False).source
+    sums = [source.draw_sum(0, 10**10, rng) for _ in range(2000)]
+    assert fits(sums, stats.norm(10**10 * DICE.mean(), 10**5 * DICE.std()))
+    assert rl.simulate(rl.UCB(), rl.Arms([DICE, 0.9]), 10**10, 2).engine == "leaps"
+
+
+def narrow_noise(mean, rng):
+    return mean + min(mean, 1 - mean) * rng.uniform(-1, 1)
+
+
+@pytest.mark.parametrize(
+    ("noise", "law"),
+    [
+        ("bernoulli", stats.bernoulli(0.3)),
+        ("beta", stats.beta(3, 7)),
+        (narrow_noise, stats.uniform(0, 0.6)),
+    ],
+)
+def test_noise_has_its_law(noise, law):
+    rng = np.random.default_rng(0)
+    rewards = supply(rl.Continuum(lambda x: x, noise=noise), 0, rng, compiled=False)
+    assert fits([rewards.source.draw(np.array([0.3]), rng) for _ in range(5000)], law)
+
+
+PEAK = {"at": 0.4}  # Numba cannot compile a read of it
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        rl.Arms([stats.triang(0.2), stats.beta(2, 3), 0.4]),
+        rl.Continuum(lambda x: 0.9 - abs(x - 0.4), noise="beta"),
+        rl.Continuum(lambda x: 0.9 - abs(x - 0.4), noise=narrow_noise),
+        rl.Continuum(lambda x: 0.9 - abs(x - PEAK["at"]), noise="beta"),
+        rl.Continuum(lambda x: x[0] * x[1], dimension=2, noise=lambda m, rng: PEAK["at"] * 2.5 * m),
+    ],
+)
+def test_compiled_and_plain_runs_agree_on_every_kind_of_reward(problem):
+    policy = rl.UCB() if isinstance(problem, rl.Arms) else rl.Binned(rl.UCB())
+    fast, plain = (rl.simulate(policy, problem, 700, 3, engine=each) for each in (None, "plain"))
+    assert fast.engine == "ceilings"
+    assert (fast.pulls == plain.pulls).all()
+
+
+@pytest.mark.parametrize(
+    ("noise", "cause"),
+    [
+        (lambda mean, rng: mean + rng.normal(), r"noise must give a reward in \[0, 1\].* gave"),
+        (lambda mean, rng: PEAK["missing"], "raised KeyError"),
+    ],
+)
+def test_faulty_noise_is_named(noise, cause):
+    with pytest.raises(ValueError, match=cause):
+        rl.simulate(rl.Binned(rl.UCB()), rl.Continuum(lambda x: x, noise=noise), 100)
+
+
+def test_a_fault_of_f_between_the_surveyed_points_is_caught_in_play():
+    problem = rl.Continuum(lambda x: 0.5 + (0.4 < (x * 2**14) % 1 < 0.401) * (x > 0.5))
+    with pytest.raises(ValueError, match=r"f\(0\.\d+\) = 1.5"):
+        rl.simulate(rl.Refine(), problem, 10_000)
+
+
+class Ledger(NamedTuple):
+    """Plays arm t in round t, and notes how many choices followed before each reward came."""
+
+    clock: np.ndarray
+    waits: np.ndarray
+
+    def choose(self, rng):
+        return self.clock[0]
+
+    def issue(self, arm):
+        self.clock[0] += 1
+
+    def update(self, arm, reward, rng):
+        self.waits[arm] = self.clock[0] - arm - 1 if reward == arm % 2 else -2
+
+
+def waits(delay, horizon):
+    ledger = Ledger(np.zeros(1, np.int64), np.full(horizon, -1))
+
+    class Noting(rl.Policy):
+        def init(self, setting):
+            return ledger
+
+    rl.simulate(Noting(), rl.Arms(np.arange(horizon) % 2), horizon, 1, delay=delay)
+    return ledger.waits
+
+
+def test_each_late_reward_reaches_its_own_action_on_time():
+    fixed = waits(100, 70_000)  # longer than one block of mail
+    assert (fixed[:-101] == 100).all()
+    assert fits(waits(stats.geom(0.01), 70_000)[:-3000], stats.geom(0.01))
+
+
+def test_a_delay_adjusts_the_bound_or_voids_it():
+    arms, policy = rl.Arms([0, 0.5, 1]), rl.KLUCB()
+    prompt, late, bounded, endless = (
+        rl.simulate(policy, arms, 10_000, 20, delay=delay)
+        for delay in (0, 100, stats.randint(0, 101), stats.expon(scale=5))
+    )
+    assert late.bound[-1] == bounded.bound[-1] == pytest.approx(202 + 9.03 * math.sqrt(30_000))
+    assert prompt.mean[-1] < late.mean[-1] < late.bound[-1]
+    assert endless.bound is None
+
+
+def test_late_rewards_cross_doublings_regimes_as_they_do_by_hand():
+    policy, arms = rl.Doubling(rl.MOSS()), rl.Arms([0, 1, 0])
+    agent, chosen = policy.start(3), []
+    for t in range(300):
+        chosen.append(agent.choose())
+        if t >= 9:
+            agent.update(chosen[t - 9], arms.means[chosen[t - 9]])
+    result = rl.simulate(policy, arms, 300, 1, delay=9)
+    assert result.pulls[0].tolist() == np.bincount(chosen).tolist()
+    assert result.bound is None
+    assert (
+        rl.simulate(rl.Doubling(rl.Binned(rl.UCB())), rl.problems.tent(), 999, delay=9).mean[-1]
+        < 250
+    )
