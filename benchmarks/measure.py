@@ -4,7 +4,6 @@ A benchmark module has `rows(rng, options)`, which draws its inputs from `rng` a
 `options.only` is a pattern of the rows wanted; `run.py` lists the modules and the other options.
 """
 
-import os
 import subprocess
 import sys
 import tracemalloc
@@ -77,19 +76,21 @@ def scaled(name: str, prepare: Callable[[int], Work], size: int, unit: str) -> R
     return Row(name, cost(prepare(size)), size, unit, tenfold=cost(prepare(10 * size)))
 
 
+# A child inherits its parent's peak memory, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024))
+"""
+
+
 def process(arguments: Sequence[object], runs: int = 3, **options) -> Cost:
     """The best wall time of `python ARGUMENTS`, and its peak resident memory."""
-    costs = []
-    for _ in range(runs):
-        start = perf_counter()
-        command = [sys.executable, *map(str, arguments)]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            raise RuntimeError(f"{command} failed")
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        costs.append(Cost(perf_counter() - start, peak))
-    return min(costs, key=lambda each: each.seconds)
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    outputs = (subprocess.check_output(command, **options) for _ in range(runs))
+    return Cost(*min(tuple(map(float, output.split())) for output in outputs))
 
 
 HEADER = (

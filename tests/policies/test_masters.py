@@ -57,11 +57,25 @@ def test_a_reward_goes_to_the_bin_of_its_point_and_the_last_bin_is_closed():
 def test_doubling_starts_afresh_with_the_notes_bins():
     agent = rl.Doubling(rl.Binned(rl.UCB())).start(seed=0)
     for t in range(1, 600):
-        agent.update(agent.choose(), 0.5)
+        x = agent.choose()
         if t > 2:
             regime = (t - 1).bit_length() - 1
             assert agent.state.inner.bins == np.ceil(2 ** (regime / 3))
-            assert agent.state.inner.auxiliary.pulls.sum() == t - 2**regime
+            assert agent.state.inner.auxiliary.pulls.sum() == t - 1 - 2**regime
+        agent.update(x, 0.5)
+
+
+@pytest.mark.parametrize("batches", [[1], [2], [3, 5], [8, 1], [5, 95, 7], [64]])
+def test_doubling_absorbs_past_rounds_as_if_it_had_played_them(batches):
+    played, fed = (rl.Doubling(rl.Binned(rl.UCB())).start(seed=0) for _ in range(2))
+    for size in batches:
+        points = np.zeros((size, 1))
+        for point in points:
+            point[:] = played.choose()
+            played.update(point, point[0])
+        fed.absorb(points, points[:, 0])
+    assert int(fed.choose() * fed.state.inner.bins) == int(played.choose() * fed.state.inner.bins)
+    assert fed.state.inner.auxiliary.sums == pytest.approx(played.state.inner.auxiliary.sums)
 
 
 def test_a_master_stepped_by_hand_loses_what_the_simulator_says():

@@ -99,6 +99,15 @@ class Agent:
         """Record past data: `actions` is (n,) arms or (n, d) points, none of them issued."""
         self.policy.absorb(self, actions, rewards)
 
+    def absorbed_by(
+        self, policy: Recipe, setting: Setting, state: Any, actions: Any, rewards: Floats
+    ) -> Any:
+        """For a master: the state of the policy inside it, after that has absorbed the data."""
+        inner = Agent(policy, setting, self.rng)
+        inner.state = state
+        inner.absorb(actions, rewards)
+        return inner.state
+
     def make_room(self) -> None:
         while self._full and self._full():
             self.state = self.policy.grow(self._state, self.setting)

@@ -122,10 +122,8 @@ class Binned(Policy):
     def absorb(self, agent: Agent, actions: Any, rewards: Floats) -> None:
         bins, shape = agent.state.bins, (agent.state.bins,) * agent.setting.dimension
         arms = np.ravel_multi_index(tuple((actions * bins).astype(int).T), shape, mode="clip")
-        inner = Agent(self.auxiliary, self.auxiliary_setting(agent.setting), agent.rng)
-        inner.state = agent.state.auxiliary
-        inner.absorb(arms, rewards)
-        agent.state = agent.state._replace(auxiliary=inner.state)
+        inner = self.auxiliary, self.auxiliary_setting(agent.setting), agent.state.auxiliary
+        agent.state = agent.state._replace(auxiliary=agent.absorbed_by(*inner, arms, rewards))
 
     def guarantee(self, facts: Facts, times: Floats) -> Floats | None:
         if facts.setting.lipschitz is None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from regretless._arrays import Floats, IntCells
 from regretless._checks import refusal
+from regretless.policies.agent import Agent
 from regretless.policies.base import Policy
 from regretless.policies.setting import Facts, Setting
 from regretless.theory.grids import regime_length, regimes
@@ -69,6 +70,20 @@ class Doubling(Policy):
             before = int(state.rounds[0])
             return DoublingState(self.policy.init(_regime(setting, before)), before, state.rounds)
         return state._replace(inner=self.policy.grow(state.inner, _regime(setting, state.before)))
+
+    def absorb(self, agent: Agent, actions: Any, rewards: Floats) -> None:
+        while len(rewards):
+            agent.make_room()
+            state = agent.state
+            room = state.before + regime_length(state.before) - state.rounds[0]
+            inner = self.policy, _regime(agent.setting, state.before), state.inner
+            fed = agent.absorbed_by(*inner, actions[:room], rewards[:room])
+            state.rounds[0] += min(room, len(rewards))
+            agent.state, actions, rewards = (
+                state._replace(inner=fed),
+                actions[room:],
+                rewards[room:],
+            )
 
     def guarantee(self, facts: Facts, times: Floats) -> Floats | None:
         if facts.missing:

@@ -17,6 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from regretless._arrays import Floats
+from regretless.environments.parametric import Parametric
 from regretless.simulation.compiler import jitted
 from regretless.simulation.reach import fingerprint
 
@@ -78,9 +79,20 @@ class Callback:
         self.address: int = ctypes.cast(self._pointer, ctypes.c_void_p).value or 0
 
 
+def argument_for(f: Any, point: Floats) -> Floats:
+    """A copy of the point, followed in memory by the parameters of a `Parametric` f."""
+    return np.append(point, f.parameters if isinstance(f, Parametric) else ())[: len(point)]
+
+
 def compile_mean(f: Any, dimension: int) -> int | None:
     """The address of a compiled f, or None if Numba cannot compile it."""
-    inner = jitted(f)
+    parametric = isinstance(f, Parametric)
+    inner = jitted(f.shape if parametric else f)
+    size = dimension + (len(f.parameters) if parametric else 0)
+
+    def with_parameters(arguments: Any, stream: Any) -> Any:
+        both = numba.carray(arguments, size)
+        return inner(both[:dimension], both[dimension:])
 
     def on_a_line(arguments: Any, stream: Any) -> Any:
         return inner(arguments[0])
@@ -88,7 +100,7 @@ def compile_mean(f: Any, dimension: int) -> int | None:
     def in_a_box(arguments: Any, stream: Any) -> Any:
         return inner(numba.carray(arguments, dimension))
 
-    return _address(on_a_line if dimension == 1 else in_a_box)
+    return _address(with_parameters if parametric else on_a_line if dimension == 1 else in_a_box)
 
 
 def compile_noise(noise: Any) -> int | None:

@@ -56,34 +56,21 @@ def simulate(
     >>> bool(result.mean[-1] < result.bound[-1])
     True
     """
-    if not isinstance(policy, Policy):
-        raise refusal("policy", "a policy, such as UCB()", policy)
-    if not isinstance(problem, Arms | Continuum):
-        raise refusal("problem", "an Arms or a Continuum", problem)
     if executor is not None and not hasattr(executor, "submit"):
         raise refusal("executor", "a concurrent.futures executor", executor)
-    horizon, seed = whole("horizon", horizon, 1, MAX_HORIZON), whole("seed", seed)
-    numbered, delay = _numbered(repetitions), checked_delay(delay)
-    workers = _cores() if workers is None else whole("workers", workers, 1, 4096)
-    times = _times(checkpoints, horizon)
-    setting = replace(problem.facts().setting, horizon=horizon)
-    policy.check(setting)
-
-    phases = tuple(unfold(Phase(policy, setting, 0, horizon), delayed=bool(delay)))
-    job = Job(problem, phases, (), times, seed, delay)
-    if len(numbered) * (job.cells + len(times)) > MAX_RESULT_CELLS:
-        raise ValueError(
-            f"{len(numbered):,} repetitions of {len(times):,} checkpoints and {job.cells:,} arms "
-            f"pass the limit of {MAX_RESULT_CELLS:,} numbers in a result: ask for fewer"
-        )
-    supplies = [supply(problem, phase.bins, new_generator(), engine != "plain") for phase in phases]
+    numbered = _numbered(repetitions)
+    workers = cores() if workers is None else whole("workers", workers, 1, 4096)
+    job = checked_job(policy, problem, horizon, len(numbered), seed, delay, checkpoints)
+    supplies = [
+        supply(problem, phase.bins, new_generator(), engine != "plain") for phase in job.phases
+    ]
     engines = tuple(
-        _engine(engine, ranked(phase, each.source, delayed=bool(delay)))
-        for phase, each in zip(phases, supplies, strict=True)
+        _engine(engine, ranked(phase, each.source, delayed=bool(job.delay)))
+        for phase, each in zip(job.phases, supplies, strict=True)
     )
     job = replace(job, engines=engines)
-    missing = longest(delay)
-    bound = None if missing is None else policy.bound(problem, horizon, times, missing)
+    missing = longest(job.delay)
+    bound = None if missing is None else policy.bound(problem, horizon, job.times, missing)
 
     progress = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
     if executor is not None:
@@ -95,8 +82,8 @@ def simulate(
         policy=repr(policy),
         problem=problem.name,
         engine="+".join(dict.fromkeys(engines)),
-        seed=seed,
-        times=times,
+        seed=job.seed,
+        times=job.times,
         regret=regret,
         pulls=pulls,
         bins=job.bins,
@@ -105,7 +92,35 @@ def simulate(
     )
 
 
-def _cores() -> int:
+def checked_job(
+    policy: Policy,
+    problem: Arms | Continuum,
+    horizon: int,
+    repetitions: int,
+    seed: int,
+    delay: Any,
+    checkpoints: int | ArrayLike | None,
+) -> Job:
+    """Refuse a faulty request, before anything is compiled. The job has no engines yet."""
+    if not isinstance(policy, Policy):
+        raise refusal("policy", "a policy, such as UCB()", policy)
+    if not isinstance(problem, Arms | Continuum):
+        raise refusal("problem", "an Arms or a Continuum", problem)
+    horizon, delay = whole("horizon", horizon, 1, MAX_HORIZON), checked_delay(delay)
+    times = _times(checkpoints, horizon)
+    setting = replace(problem.facts().setting, horizon=horizon)
+    policy.check(setting)
+    phases = tuple(unfold(Phase(policy, setting, 0, horizon), delayed=bool(delay)))
+    job = Job(problem, phases, (), times, whole("seed", seed), delay)
+    if repetitions * (job.cells + len(times)) > MAX_RESULT_CELLS:
+        raise ValueError(
+            f"{repetitions:,} repetitions of {len(times):,} checkpoints and {job.cells:,} arms "
+            f"pass the limit of {MAX_RESULT_CELLS:,} numbers in a result: ask for fewer"
+        )
+    return job
+
+
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

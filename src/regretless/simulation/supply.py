@@ -7,7 +7,7 @@ import numpy as np
 from regretless._arrays import Floats
 from regretless.environments import Arms, Continuum, laws
 from regretless.environments.continuum import MAXIMUM_TOLERANCE, ROUNDING
-from regretless.simulation.pointers import Callback, call, compile_mean, compile_noise
+from regretless.simulation.pointers import Callback, argument_for, call, compile_mean, compile_noise
 from regretless.simulation.sources import (
     BernoulliSource,
     BinSource,
@@ -122,7 +122,7 @@ class _Curve(Supply):
             noise_at,
             problem.concentration if noise == "beta" else 0.0,
             min(problem.maximum + MAXIMUM_TOLERANCE, 1 + ROUNDING),
-            np.zeros(dimension),
+            argument_for(f, np.zeros(dimension)),
             np.zeros(2),
         )
         if bins:
@@ -151,5 +151,5 @@ def _verified_mean(problem: Continuum, rng: np.random.Generator) -> int | None:
     address = compile_mean(problem.f, problem.dimension)
     if address is None:
         return None
-    found = [call(address, point.copy(), rng) for point in problem.probes]
+    found = [call(address, argument_for(problem.f, point), rng) for point in problem.probes]
     return address if np.allclose(found, problem.values(problem.probes), 0, 1e-9) else None
