@@ -7,7 +7,6 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from itertools import count
-from pathlib import Path
 from threading import RLock
 from types import CellType, FunctionType
 from typing import Any
@@ -19,9 +18,10 @@ from numba.extending import intrinsic, register_model
 
 from regretless.policies.agent import is_state
 from regretless.simulation.reach import fingerprint, globals_read, is_library
+from regretless.simulation.remote import PACKAGE, source_digest
 
 _OPTIONS = {"forceinline": True, "error_model": "numpy"}
-_PACKAGE = Path(__file__).parents[1]
+_COMPILED_FOLDERS = "theory", "policies", "simulation"
 
 _lock = RLock()
 _compiled: dict[Hashable, Any] = {}
@@ -145,13 +145,6 @@ def _twin(kind: Any) -> type:
         return _twins[key]
 
 
-@cache
-def _source_digest() -> bytes:
-    folders = (_PACKAGE / name for name in ("theory", "policies", "simulation"))
-    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
-
-
 def kernel(function: Any, *arguments: Any) -> Callable[..., Any]:
     """`function` compiled for arguments like these. It releases the GIL.
 
@@ -162,7 +155,8 @@ def kernel(function: Any, *arguments: Any) -> Callable[..., Any]:
     with _lock:
         if (function, signature) not in _kernels:
             copy = _link(_copy(function), function)
-            digest = hashlib.sha256(_source_digest() + repr(signature).encode()).hexdigest()
+            sources = [source_digest(PACKAGE / name) for name in _COMPILED_FOLDERS]
+            digest = hashlib.sha256(repr((sources, signature)).encode()).hexdigest()
             copy.__qualname__ += f"_{digest[:20]}"
             compiled = numba.njit(
                 nogil=True,

@@ -1,7 +1,6 @@
 """`simulate`: check the request, pick the engines, and gather the result."""
 
 import os
-import sys
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -17,6 +16,7 @@ from regretless.simulation.delays import checked_delay, longest
 from regretless.simulation.engines import ENGINES, ranked
 from regretless.simulation.job import Job
 from regretless.simulation.phases import Phase, unfold
+from regretless.simulation.progress import is_wanted
 from regretless.simulation.result import Result
 from regretless.simulation.streams import new_generator
 from regretless.simulation.supply import supply
@@ -56,8 +56,6 @@ def simulate(
     >>> bool(result.mean[-1] < result.bound[-1])
     True
     """
-    if executor is not None and not hasattr(executor, "submit"):
-        raise refusal("executor", "a concurrent.futures executor", executor)
     numbered = _numbered(repetitions)
     workers = cores() if workers is None else whole("workers", workers, 1, 4096)
     job = checked_job(policy, problem, horizon, len(numbered), seed, delay, checkpoints)
@@ -72,7 +70,7 @@ def simulate(
     missing = longest(job.delay)
     bound = None if missing is None else policy.bound(problem, horizon, job.times, missing)
 
-    progress = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+    progress = is_wanted(progress)
     if executor is not None:
         regret, pulls = on_executor(job, numbered, executor, progress)
     else:

@@ -1,22 +1,19 @@
 """Spreading a job's repetitions over threads, or over a user's executor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from functools import lru_cache
-from time import monotonic
 
-import cloudpickle
 import numpy as np
 
 from regretless._arrays import Floats
 from regretless.simulation.engines.lanes import LANES
 from regretless.simulation.engines.task import PLAYED, STOP, new_meter
 from regretless.simulation.job import Job
+from regretless.simulation.progress import progress_bar
+from regretless.simulation.remote import sender
 
 BLOCK_CELLS = 2**19  # of results in one block, which bounds the memory in flight
 EXECUTOR_BLOCKS = 64
-PROGRESS_AFTER = 1.0  # seconds
 
 Pending = dict[Future[tuple[Floats, Floats]], slice]
 
@@ -43,22 +40,10 @@ def on_threads(job: Job, repetitions: range, workers: int, progress: bool) -> tu
 def on_executor(
     job: Job, repetitions: range, executor: Executor, progress: bool
 ) -> tuple[Floats, Floats]:
-    packed = cloudpickle.dumps(job)  # plain pickle, which process pools use, refuses a lambda
-    pending = {
-        executor.submit(_play_packed, packed, repetitions[rows]): rows
-        for rows in _blocks(job, len(repetitions), EXECUTOR_BLOCKS, 1)
-    }
+    submit = sender(executor, job.play)
+    blocks = _blocks(job, len(repetitions), EXECUTOR_BLOCKS, 1)
+    pending = {submit(repetitions[rows], new_meter()): rows for rows in blocks}
     return _collect(job, len(repetitions), pending, float if progress else None)
-
-
-def _play_packed(packed: bytes, repetitions: range) -> tuple[Floats, Floats]:
-    return _unpacked(packed).play(repetitions, new_meter())
-
-
-@lru_cache(maxsize=4)
-def _unpacked(packed: bytes) -> Job:
-    job: Job = cloudpickle.loads(packed)
-    return job
 
 
 def _blocks(job: Job, count: int, workers: int, each: int) -> list[slice]:
@@ -77,7 +62,7 @@ def _collect(
     regret, pulls = np.empty((count, len(job.times))), np.empty((count, job.cells))
     gathered = 0
     try:
-        with _progress_bar(count) as show:
+        with progress_bar(count) as show:
             while pending:
                 for future in wait(pending, 0.1, FIRST_COMPLETED).done:
                     rows = pending.pop(future)
@@ -89,27 +74,3 @@ def _collect(
         for future in pending:
             future.cancel()
     return regret, pulls
-
-
-@contextmanager
-def _progress_bar(total: int) -> Iterator[Callable[[float], None]]:
-    """A bar on standard error, which appears only once the run has proved long."""
-    started, bar = monotonic(), None
-
-    def show(completed: float) -> None:
-        nonlocal bar
-        if bar is None and monotonic() - started > PROGRESS_AFTER:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-            bar.add_task("Simulating", total=total)
-            bar.start()
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=completed)
-
-    try:
-        yield show
-    finally:
-        if bar is not None:
-            bar.stop()

@@ -1,0 +1,54 @@
+"""Calling a function on a user's executor, whose workers may be other processes or machines."""
+
+import hashlib
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from regretless._checks import refusal
+
+PACKAGE = Path(__file__).parents[1]
+
+
+@cache
+def source_digest(folder: Path) -> str:
+    """Changes with any edit to the Python files of a package."""
+    files = sorted(folder.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def sender(executor: Executor, function: Callable[..., Any]) -> Callable[..., Future[Any]]:
+    """`executor.submit` for one function, which is packed once and may hold lambdas."""
+    try:
+        packed = cloudpickle.dumps(function)
+    except Exception as error:
+        raise ValueError(f"the policy and problem cannot be sent to workers: {error}") from error
+
+    def submit(*arguments: Any) -> Future[Any]:
+        future: object = None
+        if hasattr(executor, "submit"):
+            future = executor.submit(_call, source_digest(PACKAGE), packed, *arguments)
+        if not isinstance(future, Future):
+            allowed = "a concurrent.futures executor, such as a Dask client's get_executor()"
+            raise refusal("executor", allowed, executor)
+        return future
+
+    return submit
+
+
+def _call(version: str, packed: bytes, *arguments: Any) -> Any:
+    if version != source_digest(PACKAGE):
+        raise ValueError(
+            "a worker has another version of regretless, so its results could differ: "
+            "install the same one everywhere, and restart the workers"
+        )
+    return _unpacked(packed)(*arguments)
+
+
+@lru_cache(maxsize=4)
+def _unpacked(packed: bytes) -> Any:
+    return cloudpickle.loads(packed)
