@@ -78,6 +78,13 @@ def test_a_filter_matches_numbers_and_spares_the_other_rows(saved):
     assert arms_from_table(path, "page", "click", where={"site": 7}).laws == (0.5,)
 
 
+def test_a_filter_takes_any_spelling_and_two_spellings_of_an_arm_are_refused(saved):
+    path = saved("land,page,click\nNZ,Old,1\nｎｚ,Old,0\nNZ.,Old,0\nUK,old,1\n")
+    assert arms_from_table(path, "page", "click", where={"land": "nz"}).laws == (1 / 3,)
+    with pytest.raises(ValueError, match="line 5: page is 'old', and elsewhere 'Old'"):
+        arms_from_table(path, "page", "click")
+
+
 def test_long_ids_are_not_rounded_together(saved):
     path = saved(f"site,page,click\n{2**60},a,1\n{2**60 + 1},a,0\n")
     assert arms_from_table(path, "page", "click", where={"site": 2**60}).laws == (1,)

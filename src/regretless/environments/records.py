@@ -74,10 +74,10 @@ def read_groups(
     labels: list[str] = []
     actions: Any
     if least_action is None:
-        labels, actions = _coded(table.text(action))
+        labels, actions = _labels(table, action, kept)
     else:
         actions = table.numbers(action, least_action)
-    keys, groups = _coded(table.text(by)) if by else ([""], np.zeros(len(table), np.int64))
+    keys, groups = _labels(table, by, kept) if by else ([""], np.zeros(len(table), np.int64))
     totals, counts = _rewards(table, reward, count, ends[0], ends[1])
     table.faults = {row: fault for row, fault in table.faults.items() if kept[row]}
     table.raise_faults()
@@ -126,10 +126,10 @@ def _matches(
 ) -> NDArray[np.bool_]:
     """The rows whose cell is `wanted`, in any letter case, or is the same number."""
     values, codes = _coded(table.text(column, blank=True))
-    text = normalize("NFC", str(wanted)).strip().casefold()
+    text = _folded(str(wanted))
     number = read_numeral(text).with_point
     exact = not abs(number) < 2**53  # no number, or an id too long for a double
-    same = [v.casefold() == text or (not exact and number in read_numeral(v)[:2]) for v in values]
+    same = [_folded(v) == text or (not exact and number in read_numeral(v)[:2]) for v in values]
     found: NDArray[np.bool_] = np.array(same)[codes]
     if not (found & kept).any():
         present = [repr(values[code]) for code in np.unique(codes[kept])[: SHOWN_VALUES + 1]]
@@ -138,6 +138,23 @@ def _matches(
             f"{table.name} has no row with {column}={wanted}. It has {', '.join(present)}"
         )
     return found
+
+
+def _folded(text: str) -> str:
+    return " ".join(normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def _labels(table: Table, column: str, kept: NDArray[np.bool_]) -> tuple[list[str], Ints]:
+    """Like `_coded`, but two spellings of what may be one name are refused."""
+    labels, codes = _coded(table.text(column))
+    seen: dict[str, str] = {}
+    for code in np.flatnonzero(np.bincount(codes[kept])).tolist():
+        if (twin := seen.setdefault(_folded(labels[code]), labels[code])) != labels[code]:
+            raise TableError(
+                f"{table.name}, {table.unit} {table.lines[(codes == code).argmax()]}: {column} is "
+                f"{labels[code]!r}, and elsewhere {twin!r}: spell them alike, or rename one"
+            )
+    return labels, codes
 
 
 def _coded(texts: list[str]) -> tuple[list[str], Ints]:
