@@ -1,5 +1,7 @@
-"""Kullback–Leibler divergences, in nats. SciPy loads only when a law or a density needs it."""
+"""Kullback–Leibler divergences, in nats. SciPy loads only when a law needs it."""
 
 from regretless.theory.divergence.bernoulli import kl_bernoulli, kl_bernoulli_inverse
+from regretless.theory.divergence.density import Density
+from regretless.theory.divergence.general import kl
 
-__all__ = ["kl_bernoulli", "kl_bernoulli_inverse"]
+__all__ = ["Density", "kl", "kl_bernoulli", "kl_bernoulli_inverse"]

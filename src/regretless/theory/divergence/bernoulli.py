@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 
 from regretless._arrays import Floats
 from regretless._checks import numbers
-from regretless.theory.divergence.terms import term, terms
+from regretless.theory.divergence.terms import BLOCK, term, terms
 from regretless.theory.optimism import kl_upper
 
-BLOCK = 2**13  # so that intermediate arrays stay in the processor's cache
 CERTAIN = 40.0  # from this level on, the inverse rounds to 1
 TINY = 2.0**-200
 

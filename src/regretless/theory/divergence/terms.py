@@ -10,6 +10,7 @@ import numpy as np
 
 from regretless._arrays import Floats
 
+BLOCK = 2**13  # terms at a time, so that intermediate arrays stay in the processor's cache
 NEAR = 0.05  # |b − a|/(a + b), below which the logarithm cancels against b − a
 FAR = 700.0  # |ln(a/b)|, above which the ratio overflows or loses digits
 
