@@ -11,10 +11,12 @@ import typer
 
 from regretless import __version__
 from regretless.cli.output import printable
+from regretless.cli.run import run
 
 MISTAKE = 2  # the exit status
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(run)
 
 
 @app.callback(invoke_without_command=True)

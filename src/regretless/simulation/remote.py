@@ -51,4 +51,7 @@ def _call(version: str, packed: bytes, *arguments: Any) -> Any:
 
 @lru_cache(maxsize=4)
 def _unpacked(packed: bytes) -> Any:
-    return cloudpickle.loads(packed)
+    try:
+        return cloudpickle.loads(packed)
+    except ImportError as error:
+        raise ValueError(f"a worker cannot import {error.name}: install it there") from error

@@ -1,0 +1,118 @@
+"""`regretless run`: an experiment file to a table, a report and figures."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from regretless.cli.output import JsonFlag, print_json, print_line, print_table
+
+if TYPE_CHECKING:
+    from regretless.experiments import Results
+    from regretless.experiments.summary import Standing
+
+MOST_PROBLEMS = 8  # with more, only their average is printed
+
+
+def run(
+    file: Annotated[Path, Argument(help="The experiment, as TOML.")],
+    output: Annotated[
+        Path | None, Option(help="The results folder. By default NAME.results, beside the file.")
+    ] = None,
+    data: Annotated[Path | None, Option(help="The table of the problems that name none.")] = None,
+    repetitions: Annotated[float | None, Option(metavar="N", help="Replaces the file's.")] = None,
+    horizon: Annotated[
+        list[float] | None, Option(metavar="T", help="Replaces the file's. Repeat it for several.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Replaces the file's.")] = None,
+    workers: Annotated[int | None, Option(help="Threads. By default one a core.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    figures: Annotated[str, Option(help="Their formats: some of pdf,svg,png, or none.")] = "pdf",
+    show: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Of many problems, also draw this one.")
+    ] = None,
+    report: Annotated[bool, Option(help="Write the report and the figures.")] = True,
+    json: JsonFlag = False,
+) -> None:
+    """Run an experiment file, or resume it, and write its report."""
+    from regretless._checks import one_of
+    from regretless.report.saving import FORMATS
+
+    kinds = [] if figures == "none" else figures.lower().replace(",", " ").split()
+    kinds = [one_of("--figures", kind, FORMATS) for kind in dict.fromkeys(kinds)]
+
+    from regretless.experiments import run_experiment
+    from regretless.experiments.cluster import dask_executor
+
+    with nullcontext() if scheduler is None else dask_executor(scheduler) as executor:
+        results = run_experiment(
+            file,
+            output,
+            data=data,
+            repetitions=repetitions,  # type: ignore[arg-type]
+            horizons=horizon or None,  # type: ignore[arg-type]
+            seed=seed,
+            workers=workers,
+            executor=executor,
+        )
+    written = []
+    if report:
+        from regretless.report.experiment import write_report
+
+        written = write_report(results, figures=kinds, show=show or ())
+    (_print_json if json else _print_text)(results, written)
+
+
+def _print_json(results: "Results", written: list[Path]) -> None:
+    from regretless.experiments.summary import all_standings, overall
+
+    print_json(
+        {
+            "folder": results.folder,
+            "report": written[0] if written else None,
+            "figures": written[1:],
+            "settings": results.settings,
+            "played": results.played,
+            "overall": overall(results),
+            "standings": all_standings(results),
+        }
+    )
+
+
+def _print_text(results: "Results", written: list[Path]) -> None:
+    from regretless.experiments.summary import overall, standings
+
+    problems = results.horizons
+    for problem in problems if len(problems) <= MOST_PROBLEMS else ():
+        _print_standings(
+            f"{problem}, {problems[problem][-1]:,} rounds", standings(results, problem)
+        )
+    if len(problems) > 1:
+        _print_standings(f"Average of {len(problems):,} problems", overall(results))
+    total = len(results) * results.settings["repetitions"]
+    print_line(f"Played {results.played:,} repetitions and reused {total - results.played:,}.")
+    print_line(f"Results: {results.folder}")
+    if written:
+        print_line(f"Report:  {written[0]}")
+    if written[1:]:
+        print_line(f"Figures: {written[1].parent}")
+
+
+def _print_standings(title: str, rows: "list[Standing]") -> None:
+    from regretless.experiments.summary import amount
+
+    columns: dict[str, list[object]] = {
+        "rank": [row.rank for row in rows],
+        "policy": [row.policy for row in rows],
+        "regret": [amount(row.regret) for row in rows],
+        "95% interval": [row.interval_text for row in rows],
+        "bound": [amount(row.bound) for row in rows],
+        "slope": [row.slope_text for row in rows],
+    }
+    filled = {name: cells for name, cells in columns.items() if set(cells) != {"-"}}
+    print_line(title)
+    print_table(list(filled), zip(*filled.values(), strict=True))
+    print_line()

@@ -1,0 +1,77 @@
+"""One policy on one problem for one horizon."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from regretless._checks import MAX_DIMENSION, number, whole
+from regretless.environments import Arms, Continuum
+from regretless.environments.problems import bumps
+from regretless.policies import Policy
+from regretless.simulation import Result, simulate, worst_case
+from regretless.simulation.run import checked_job
+
+
+@dataclass(frozen=True)
+class WorstBump:
+    """Stands for the bump that costs a policy most. The fields are arguments of `worst_case`."""
+
+    lipschitz: float = 1.0
+    dimension: int = 1
+    exponent: float = 1.0
+    candidates: int = 32
+
+    name = "worst bump"
+
+    def __post_init__(self) -> None:
+        number("lipschitz", self.lipschitz, 0)
+        whole("dimension", self.dimension, 1, MAX_DIMENSION)
+        number("exponent", self.exponent, 0, 1, above=True)
+        whole("candidates", self.candidates, 1, 10**6)
+
+
+Problem = Arms | Continuum | WorstBump
+
+
+@dataclass(frozen=True)
+class Case:
+    policy: Policy
+    problem: Problem
+    horizon: int
+    seed: int
+    delay: Any
+    checkpoints: int | None
+
+    @property
+    def divisible(self) -> bool:
+        """Whether the repetitions can be played apart. The search for a bump uses them all."""
+        return not isinstance(self.problem, WorstBump)
+
+    def size(self) -> int:
+        """The numbers that one repetition records. It refuses a policy that does not fit."""
+        settings = self.seed, self.delay, self.checkpoints
+        job = checked_job(self.policy, self._concrete(), self.horizon, 1, *settings)
+        return len(job.times) + job.cells
+
+    def rehearse(self) -> None:
+        """Play a few rounds, which shows whether a user's code compiles and runs."""
+        rounds = min(self.horizon, 200)
+        simulate(self.policy, self._concrete(), rounds, 1, delay=self.delay, progress=False)
+
+    def play(self, repetitions: range, workers: int) -> Result:
+        options = {"delay": self.delay, "workers": workers, "progress": False}
+        if not isinstance(self.problem, WorstBump):
+            options["checkpoints"] = self.checkpoints
+            return simulate(
+                self.policy, self.problem, self.horizon, repetitions, self.seed, **options
+            )
+        options |= {"checkpoints": 1, **vars(self.problem)}
+        worst = worst_case(self.policy, self.horizon, len(repetitions), self.seed, **options)
+        return replace(worst.results[0], bound=worst.bound)
+
+    def _concrete(self) -> Arms | Continuum:
+        if isinstance(family := self.problem, WorstBump):
+            first: Continuum = bumps(
+                self.horizon, family.lipschitz, family.dimension, family.exponent
+            )[0]
+            return first
+        return family

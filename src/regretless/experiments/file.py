@@ -1,0 +1,241 @@
+"""Reading an experiment file. Every refusal names the file and the key."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from regretless import specs
+from regretless._checks import MAX_HORIZON, refusal, whole
+from regretless.experiments.case import Case, Problem, WorstBump
+from regretless.policies import Policy
+from regretless.simulation.delays import checked_delay
+from regretless.simulation.run import MAX_CHECKPOINTS, MAX_RESULT_CELLS
+
+MAX_FILE_BYTES = 10**7
+MAX_CASES = 10**5
+
+DEFAULTS = {"seed": 0, "repetitions": 100, "delay": 0}
+KEYS = ("title", "policies", "problems", "horizons", "checkpoints", *DEFAULTS)
+
+Labels = tuple[str, str, int]  # policy, problem, horizon
+
+
+@dataclass(frozen=True)
+class Experiment:
+    path: Path
+    settings: dict[str, Any]  # the file's, with defaults filled in and overrides applied
+    problems: dict[str, Problem]
+    cases: dict[Labels, Case]
+    places: dict[Labels, str]  # the file and the keys that ask for each case
+    own_code: list[Labels]  # a case for each policy and problem that comes from a user's file
+
+
+def read_experiment(
+    path: Path, data: str | os.PathLike[str] | None, overrides: Mapping[str, Any]
+) -> Experiment:
+    """Read and check the whole file. `overrides` replace its keys, and `data` is a table's path."""
+    with naming(str(path)):
+        settings = {"title": path.stem, **DEFAULTS, **_parse(path), **overrides}
+        _check_settings(settings)
+        delay = _delay(settings["delay"], path.parent)
+        policies = _policies(settings["policies"], path.parent)
+        problems = _problems(settings, path.parent, data, overrides.get("horizons"))
+        count = len(policies) * sum(len(each.horizons) for each in problems.values())
+        whole("policies × problems × horizons", count, 1, MAX_CASES)
+
+        shared = settings["seed"], delay, settings.get("checkpoints")
+        cases, places, size = {}, {}, 0
+        own_code: dict[str, Labels] = {}
+        for name, problem in problems.items():
+            for horizon in problem.horizons:
+                for label, policy in policies.items():
+                    labels = label, name, horizon
+                    cases[labels] = Case(policy.value, problem.value, horizon, *shared)
+                    key = f"{policy.key} on {problem.key}"
+                    places[labels] = f"{path}: {key}"
+                    with naming(key):
+                        size += cases[labels].size() * settings["repetitions"]
+                    for entry in (policy, problem):
+                        if entry.own_code:
+                            own_code.setdefault(entry.key, labels)
+        if size > MAX_RESULT_CELLS:
+            raise ValueError(
+                f"the results would hold {size:,} numbers, and the limit is {MAX_RESULT_CELLS:,}: "
+                "ask for fewer repetitions or checkpoints, or split the experiment"
+            )
+    if data is not None:
+        settings["data"] = os.fspath(data)
+    built = {name: problem.value for name, problem in problems.items()}
+    return Experiment(path, settings, built, cases, places, list(own_code.values()))
+
+
+@contextmanager
+def naming(key: str) -> Iterator[None]:
+    """Say where a mistake was made."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from error
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        file = "" if error.filename == key else f" {error.filename}"
+        raise ValueError(f"{key}: cannot read{file}: {error.strerror}") from error
+
+
+@dataclass(frozen=True)
+class _Entry:
+    key: str
+    value: Any
+    own_code: bool
+    horizons: Collection[int] = ()
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    whole("the file's size in bytes", len(content), 0, MAX_FILE_BYTES)
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError("this is not UTF-8 text, which TOML requires: save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"this is not valid TOML: {error}") from None
+
+
+def _check_settings(settings: dict[str, Any]) -> None:
+    _check_keys(settings, KEYS)
+    for key in ("policies", "problems"):
+        if key not in settings:
+            raise ValueError(f"{key} is missing")
+    if not isinstance(settings["title"], str):
+        raise refusal("title", "text", settings["title"])
+    settings["seed"] = whole("seed", settings["seed"])
+    settings["repetitions"] = whole("repetitions", settings["repetitions"], 1, 10**8)
+    if "checkpoints" in settings:
+        settings["checkpoints"] = whole("checkpoints", settings["checkpoints"], 1, MAX_CHECKPOINTS)
+    if "horizons" in settings:
+        settings["horizons"] = _horizons(settings["horizons"])
+
+
+def _check_keys(table: Mapping[str, Any], allowed: Collection[str]) -> None:
+    for key in table:
+        if key not in allowed:
+            close = get_close_matches(key.lower(), allowed, 1)
+            hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(allowed)}"
+            raise ValueError(f"unknown key {key!r}: {hint}")
+
+
+def _horizons(value: Any) -> Any:
+    if isinstance(value, str):
+        if value != "observed":
+            raise refusal("horizons", 'a number, a list of numbers or "observed"', value)
+        return value
+    listed = value if isinstance(value, Collection) and not isinstance(value, dict) else [value]
+    if not len(listed):
+        raise refusal("horizons", "one horizon or several", value)
+    return sorted({whole("horizons", each, 1, MAX_HORIZON) for each in listed})
+
+
+def _delay(value: Any, folder: Path) -> Any:
+    with naming("delay"):
+        delay = specs.delay(value, folder) if isinstance(value, str) else value
+    return checked_delay(delay)
+
+
+def _entries(section: str, value: Any) -> Iterator[tuple[str, str | None, Any]]:
+    """The key, the label if it has one, and the value of each member of a list or a table."""
+    if isinstance(value, str):
+        value = [value]
+    if not (isinstance(value, list | dict) and value):
+        raise refusal(section, "a list or a table with at least one member", value)
+    if isinstance(value, list):
+        yield from ((f"{section}[{i}]", None, member) for i, member in enumerate(value))
+        return
+    for label, member in value.items():
+        bare = re.fullmatch(r"[\w-]+", label)
+        key = f"{section}.{label if bare else json.dumps(label, ensure_ascii=False)}"
+        if label in KEYS:
+            raise ValueError(f"{key}: move {label} above the first [table], or it belongs to that")
+        if not label.strip():
+            raise refusal(key, "given a label", label)
+        yield key, label, member
+
+
+def _add(entries: dict[str, _Entry], label: str, entry: _Entry) -> None:
+    if label in entries:
+        raise ValueError(
+            f"{label!r} is also the label of {entries[label].key}: write the section as a table, "
+            "with a label for each"
+        )
+    entries[label] = entry
+
+
+def _policies(section: Any, folder: Path) -> dict[str, _Entry]:
+    entries: dict[str, _Entry] = {}
+    for key, label, text in _entries("policies", section):
+        with naming(key):
+            policy: Policy = specs.policy(text, folder)
+            _add(entries, label or repr(policy), _Entry(key, policy, bool(specs.files(text))))
+    return entries
+
+
+def _problems(
+    settings: dict[str, Any], folder: Path, data: str | os.PathLike[str] | None, forced: Any
+) -> dict[str, _Entry]:
+    entries: dict[str, _Entry] = {}
+    data_used = False
+    for key, label, member in _entries("problems", settings["problems"]):
+        with naming(key):
+            options = dict(member) if isinstance(member, dict) else {"from": member}
+            label = label or options.get("name")
+            wanted = options.pop("horizons", settings.get("horizons"))
+            if wanted is None and forced is None:
+                raise ValueError("horizons is missing: give it here, or at the top of the file")
+            wanted = _horizons(wanted if forced is None else forced)
+            if "from" not in options:
+                options["from"], data_used = _table(options, data), True
+            own_code = any(specs.files(str(value)) for value in options.values())
+            for name, problem in _built(options, label, folder).items():
+                horizons = _observed(problem) if wanted == "observed" else wanted
+                _add(entries, name, _Entry(key, problem, own_code, horizons))
+    if data is not None and not data_used:
+        raise ValueError("data was given, but every problem has its own `from`")
+    return entries
+
+
+def _table(options: dict[str, Any], data: str | os.PathLike[str] | None) -> str:
+    if "reward" not in options:
+        raise ValueError("`from` is missing: give a function, a list of means or a table's path")
+    if data is None:
+        raise ValueError("give the table's path with --data, or in the file as `from`")
+    return str(Path(data).expanduser().absolute())
+
+
+def _built(options: dict[str, Any], label: Any, folder: Path) -> dict[str, Problem]:
+    """By label. A table that is split with `by` gives many."""
+    source = options.pop("from")
+    if not isinstance(label, str | None):
+        raise refusal("name", "text", label)
+    if isinstance(source, list) and source:
+        source = f"[{', '.join(map(str, source))}]"
+    if source == "bumps":
+        options.pop("name", None)
+        _check_keys(options, [field.name for field in fields(WorstBump)])
+        return {label or WorstBump.name: WorstBump(**options)}
+    if "by" in options:
+        found = specs.problems(source, folder, **{**options, "name": label})
+        return {problem.name: problem for problem in found}
+    problem = specs.problem(source, folder, **options)
+    return {label or problem.name: problem}
+
+
+def _observed(problem: Problem) -> list[int]:
+    if not hasattr(problem, "observations"):
+        raise ValueError('horizons = "observed" needs a problem that comes from a table')
+    return [problem.observations]

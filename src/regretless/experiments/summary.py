@@ -1,0 +1,143 @@
+"""Ranks, intervals and slopes.
+
+Cases share the seed, so their repetitions are not independent of one another. Each interval
+therefore first reduces a repetition to one number across the cases, and is Student's over those.
+"""
+
+import csv
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from scipy.special import stdtrit
+
+from regretless._arrays import Floats
+from regretless._files import replacing
+from regretless.experiments.results import Results
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A policy's final regret on a problem, or averaged over all of them."""
+
+    problem: str | None
+    horizon: int | None
+    rank: int
+    policy: str
+    regret: float
+    low: float | None  # the 95% interval, which needs two repetitions
+    high: float | None
+    leads: bool  # whether it is first, or the 95% interval of its excess over the first holds 0
+    bound: float | None
+    slope: float | None = None  # of log regret against log horizon, over the problem's horizons
+    slope_error: float | None = None  # half the width of its 95% interval
+
+    @property
+    def interval_text(self) -> str:
+        return "-" if self.low is None else f"{amount(self.low)} to {amount(self.high)}"
+
+    @property
+    def slope_text(self) -> str:
+        error = "" if self.slope_error is None else f" ± {self.slope_error:.3f}"
+        return "-" if self.slope is None else f"{self.slope:.3f}{error}"
+
+
+def amount(regret: float | None) -> str:
+    if regret is None:
+        return "-"
+    return f"{regret:,.{0 if regret >= 1000 else 1}f}" if regret >= 10 else f"{regret:.3g}"
+
+
+def radius(samples: Floats) -> Floats:
+    """Half the width of the 95% interval for the mean along the first axis; 0 for one sample."""
+    count = len(samples)
+    if count < 2:
+        return np.zeros(samples.shape[1:])
+    return np.asarray(stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / count**0.5)
+
+
+def standings(results: Results, problem: str, horizon: int | None = None) -> list[Standing]:
+    """The policies on one problem, best first. By default at its longest horizon."""
+    horizon = horizon or results.horizons[problem][-1]
+    found = {policy: results[policy, problem, horizon] for policy in results.policies}
+    return _ranked(
+        {policy: result.regret[:, -1] for policy, result in found.items()},
+        {p: None if each.bound is None else float(each.bound[-1]) for p, each in found.items()},
+        {policy: slope(results, policy, problem) for policy in found},
+        problem,
+        horizon,
+    )
+
+
+def overall(results: Results) -> list[Standing]:
+    """The policies by their regret averaged over the problems, each at its longest horizon."""
+    return _ranked({policy: finals(results, policy).mean(axis=1) for policy in results.policies})
+
+
+def finals(results: Results, policy: str) -> Floats:
+    """(repetitions, problems) the regret at each problem's longest horizon."""
+    return np.column_stack([results[policy, problem].regret[:, -1] for problem in results.horizons])
+
+
+def by_horizon(results: Results, policy: str, problem: str) -> Floats:
+    """(repetitions, horizons) the final regret."""
+    horizons = results.horizons[problem]
+    return np.column_stack([results[policy, problem, each].regret[:, -1] for each in horizons])
+
+
+def slope(results: Results, policy: str, problem: str) -> tuple[float, float | None] | None:
+    """The least-squares slope on log-log axes, and its error by the delta method."""
+    logs = np.log(results.horizons[problem])
+    if len(logs) < 2:
+        return None
+    regret = by_horizon(results, policy, problem)
+    if not (means := regret.mean(axis=0)).all():
+        return None
+    weights = (logs - logs.mean()) / (logs.var() * len(logs))
+    error = float(radius(regret / means @ weights)) if len(regret) > 1 else None
+    return float(weights @ np.log(means)), error
+
+
+def _ranked(
+    regrets: dict[str, Floats],
+    bounds: dict[str, float | None] | None = None,
+    slopes: dict[str, tuple[float, float | None] | None] | None = None,
+    problem: str | None = None,
+    horizon: int | None = None,
+) -> list[Standing]:
+    means = {policy: float(regret.mean()) for policy, regret in regrets.items()}
+    order = sorted(means, key=means.__getitem__)
+    rows = []
+    for policy in order:
+        mean, regret = means[policy], regrets[policy]
+        low, high, leads = None, None, mean == means[order[0]]
+        if len(regret) > 1:
+            reach, excess = float(radius(regret)), regret - regrets[order[0]]
+            low, high = max(mean - reach, 0.0), min(mean + reach, horizon or np.inf)
+            leads = bool(excess.mean() <= radius(excess))
+        rank = 1 + sum(other < mean for other in means.values())
+        bound, fit = (bounds or {}).get(policy), (slopes or {}).get(policy) or (None, None)
+        rows.append(Standing(problem, horizon, rank, policy, mean, low, high, leads, bound, *fit))
+    return rows
+
+
+def all_standings(results: Results) -> list[Standing]:
+    return [
+        row
+        for problem, horizons in results.horizons.items()
+        for horizon in horizons
+        for row in standings(results, problem, horizon)
+    ]
+
+
+def write_summary(results: Results, path: Path) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(field.name for field in fields(Standing))
+        for row in all_standings(results):
+            writer.writerow(as_text(cell) for cell in vars(row).values())
+
+
+def as_text(cell: object) -> object:
+    risky = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@'"))
+    return f"'{cell}" if risky else cell

@@ -1,0 +1,142 @@
+"""The report of an experiment: one HTML page, and its figures as files."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from regretless._checks import one_of, refusal
+from regretless.experiments import Results
+from regretless.experiments.summary import Standing, amount, finals, overall, standings
+from regretless.report import regret
+from regretless.report.page import write_page
+from regretless.report.plays import plays_figure
+from regretless.report.saving import FORMATS, save_figure
+
+MOST_PROBLEMS = 8  # with more, only a few get figures of their own
+MOST_LINES = 12
+
+CAPTIONS = {
+    "average": "Mean regret over all the problems, with its 95% interval.",
+    "spread": "The share of the problems on which a policy loses at most so much. "
+    "Further left is better.",
+    "regret": "Mean regret, with its 95% interval.",
+    "bounds": "The same on log-log axes, between the bounds.",
+    "scaling": "Mean regret at each horizon, with the slope of the least-squares line.",
+    "plays": "Where each policy played: the share of its rounds, beside the mean reward.",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str  # for its anchor and its figures' files
+    title: str
+    rows: list[Standing]
+    figures: dict[str, Figure]  # by their keys in CAPTIONS
+    reason: str = ""  # why this problem is shown
+
+
+def write_report(
+    results: Results,
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    figures: Sequence[str] = (),
+    show: Iterable[str] = (),
+) -> list[Path]:
+    """Write report.html, and in figures/ each figure in the formats `figures`. Gives the paths.
+
+    Past 8 problems only the easiest, the median, the hardest and those in `show` are drawn.
+    """
+    folder = results.folder if folder is None else Path(folder)
+    for kind in figures:
+        one_of("figures", kind, FORMATS)
+    if (
+        len(results) < len(results.policies) * sum(map(len, results.horizons.values()))
+        or not results
+    ):
+        raise ValueError("a report needs every case: run the experiment again to finish it")
+    ranked = {problem: standings(results, problem) for problem in results.horizons}
+    sections = list(_sections(results, ranked, list(show)))
+    (folder / "figures" if figures else folder).mkdir(parents=True, exist_ok=True)
+    page = write_page(
+        folder / "report.html",
+        "experiment.html",
+        title=results.settings["title"],
+        results=results,
+        sections=sections,
+        ranked=ranked,
+        firsts=[row.policy for rows in ranked.values() for row in rows if row.rank == 1],
+        captions=CAPTIONS,
+        most_lines=MOST_LINES,
+        most_problems=MOST_PROBLEMS,
+        amount=amount,
+        settings=json.dumps(results.settings, indent=2, ensure_ascii=False, default=str),
+    )
+    return [page] + [
+        save_figure(figure, folder / "figures" / f"{section.name}-{key}.{kind}")
+        for section in sections
+        for key, figure in section.figures.items()
+        for kind in figures
+    ]
+
+
+def _sections(
+    results: Results, ranked: dict[str, list[Standing]], show: list[str]
+) -> Iterator[Section]:
+    shown = _shown(results, show)
+    if len(ranked) > 1:
+        rows = overall(results)
+        lines, figures = _lines(results, rows), {}
+        if all(portrait.kind != "bumps" for portrait in results.problems.values()):
+            figures["average"] = regret.average_figure(results, lines)
+        if len(ranked) > MOST_PROBLEMS:
+            figures["spread"] = regret.spread_figure(results, lines)
+        yield Section("all", f"All {len(ranked):,} problems", rows, figures)
+    for number, (problem, rows) in enumerate(ranked.items(), 1):
+        if problem in shown:
+            name = f"{number}-{re.sub(r'[^a-z0-9]+', '-', problem.lower())[:40]}".rstrip("-")
+            figures = _figures(results, problem, _lines(results, rows))
+            yield Section(name, problem, rows, figures, shown[problem])
+
+
+def _shown(results: Results, show: list[str]) -> dict[str, str]:
+    problems = list(results.horizons)
+    for label in show:
+        if label not in problems:
+            raise refusal("show", f"a problem's label, such as {problems[0]!r}", label)
+    if len(problems) <= MOST_PROBLEMS:
+        return dict.fromkeys(problems, "")
+    costs = sum(finals(results, policy).mean(axis=0) for policy in results.policies)
+    order = np.argsort(costs, kind="stable")
+    places = {0: "least", len(order) // 2: "median", -1: "most"}
+    reasons = {
+        problems[order[place]]: f"The problem with the {word} regret, summed over the policies."
+        for place, word in places.items()
+    }
+    return dict.fromkeys(show, "") | reasons
+
+
+def _lines(results: Results, rows: list[Standing]) -> regret.Lines:
+    """The best policies, in the file's order. If all are drawn, each keeps one style throughout."""
+    best = {row.policy for row in rows[:MOST_LINES]}
+    return {policy: n for n, policy in enumerate(p for p in results.policies if p in best)}
+
+
+def _figures(results: Results, problem: str, lines: regret.Lines) -> dict[str, Figure]:
+    portrait, horizons = results.problems[problem], results.horizons[problem]
+    played = [results[policy, problem] for policy in lines]
+    one_problem = portrait.kind != "bumps"  # each policy has its own worst bump
+    lost = any(result.regret[:, -1].any() for result in played)  # log axes cannot show 0
+    bounded = portrait.lower_bound(horizons[-1]) or any(r.bound is not None for r in played)
+    wanted = {
+        "regret": (regret.regret_figure, one_problem),
+        "bounds": (regret.bounds_figure, lost and bounded and len(played[0].times) > 1),
+        "scaling": (regret.scaling_figure, lost and len(horizons) > 1),
+        "plays": (plays_figure, one_problem),
+    }
+    return {key: draw(results, problem, lines) for key, (draw, fits) in wanted.items() if fits}

@@ -1,0 +1,99 @@
+"""An experiment's figure of where each policy played."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from regretless._arrays import Floats
+from regretless.experiments import Results
+from regretless.experiments.portrait import Portrait
+from regretless.report.paper import FONT, GREY, column_figure, dress, fitted, look
+from regretless.report.regret import Lines
+from regretless.simulation import Result
+
+MOST_BARS = 200
+MOST_NAMES = 12
+
+
+def plays_figure(results: Results, problem: str, lines: Lines) -> Figure:
+    """The mean reward, and under it the share of the rounds that each policy spent where."""
+    portrait = results.problems[problem]
+    played = {policy: results[policy, problem] for policy in lines}
+    if portrait.dimension == 2:
+        return _maps(portrait, problem, played)
+    panels = [1.7] * bool(portrait.means) + [1.0] * len(lines)
+    figure = column_figure(0.6 + 0.5 * sum(panels))
+    axes = figure.subplots(len(panels), sharex=True, height_ratios=panels, squeeze=False)[:, 0]
+    label, low, high = portrait.domain
+    if portrait.kind == "arms":
+        label, low, high = "arm", -0.5, len(portrait.means) - 0.5
+    for ax, (policy, result) in zip(axes[-len(lines) :], played.items(), strict=True):
+        shares = _shares(result).reshape(result.bins or len(portrait.means), -1).sum(axis=1)
+        _bars(ax, shares, low, high, look(lines[policy])["color"], portrait.kind == "arms")
+        dress(ax)
+        ax.set_title(fitted(policy, lines=1), fontsize=FONT - 1, loc="left", pad=2)
+        ax.yaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    if portrait.means:
+        _means(axes[0], portrait, low, high)
+    figure.suptitle(fitted(problem), fontsize=FONT)
+    label = fitted(label, lines=1) if portrait.means else "first coordinate"
+    axes[-1].set_xlabel(label, fontsize=FONT)
+    axes[-1].set_xlim(low, high)
+    if portrait.kind == "arms":
+        _name_arms(axes[-1], portrait.names)
+    return figure
+
+
+def _shares(result: Result) -> Floats:
+    return np.asarray(result.pulls.mean(axis=0) / result.horizon)
+
+
+def _bars(ax: Axes, shares: Floats, low: float, high: float, colour: str, apart: bool) -> None:
+    starts = np.arange(0, len(shares), math.ceil(len(shares) / MOST_BARS))
+    edges = low + (high - low) * np.r_[starts, len(shares)] / len(shares)
+    if apart and len(shares) <= MOST_NAMES:
+        ax.bar(starts, shares, 0.7, color=colour)
+    else:
+        ax.stairs(np.add.reduceat(shares, starts), edges, fill=True, color=colour)
+
+
+def _means(ax: Axes, portrait: Portrait, low: float, high: float) -> None:
+    if portrait.kind == "arms":
+        many = len(portrait.means) > MOST_BARS
+        ax.plot(portrait.means, "," if many else "o", color="k", ms=3, rasterized=many)
+        ax.margins(y=0.15)
+    else:
+        ax.plot(np.linspace(low, high, len(portrait.means)), portrait.means, "k", linewidth=1)
+    dress(ax, ylabel="mean")
+    ax.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+
+
+def _name_arms(ax: Axes, names: list[str]) -> None:
+    if len(names) > MOST_NAMES:
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    else:
+        labels = [fitted(name, max(4, 46 // len(names)), 3) for name in names]
+        ax.set_xticks(range(len(names)), labels)
+
+
+def _maps(portrait: Portrait, problem: str, played: dict[str, Result]) -> Figure:
+    """On the square: darker where the policy played more, under the contours of f."""
+    rows = math.ceil(len(played) / 2)
+    figure = column_figure(0.3 + 1.7 * rows)
+    figure.suptitle(fitted(problem), fontsize=FONT)
+    side = math.isqrt(len(portrait.means))
+    grid, heights = np.linspace(0, 1, side), np.reshape(portrait.means, (side, side)).T
+    for number, (policy, result) in enumerate(played.items(), 1):
+        ax = figure.add_subplot(rows, 2, number)
+        shade = np.sqrt(_shares(result).reshape(result.bins, result.bins).T)
+        ax.imshow(shade, "Blues", vmin=0, origin="lower", extent=(0, 1, 0, 1), interpolation="none")
+        if np.ptp(heights):
+            ax.contour(grid, grid, heights, 6, colors=GREY, linewidths=0.4)
+        dress(ax)
+        ax.set_title(fitted(policy, 22), fontsize=FONT - 1)
+        ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    return figure

@@ -1,0 +1,144 @@
+"""An experiment's figures of regret: over the rounds, between its bounds, and against T."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from regretless._arrays import Floats
+from regretless.experiments import Results
+from regretless.experiments.summary import by_horizon, finals, radius, slope
+from regretless.report.paper import GREY, column_figure, dress, fitted, legend_below, look
+
+Lines = dict[str, int]  # the policies to draw, each with the number of its style
+
+
+def regret_figure(results: Results, problem: str, lines: Lines) -> Figure:
+    ax = column_figure().subplots()
+    for policy, number in lines.items():
+        result = results[policy, problem]
+        _band(ax, np.r_[0, result.times], _from_zero(result.regret), fitted(policy), number)
+    return _linear(ax, "round", "regret", problem)
+
+
+def bounds_figure(results: Results, problem: str, lines: Lines) -> Figure:
+    ax = column_figure().subplots(subplot_kw=_LOG_LOG)
+    uppers = {}
+    for policy, number in lines.items():
+        result = results[policy, problem]
+        shown = result.times >= result.horizon / 1000
+        times = result.times[shown].astype(float)
+        _band(ax, times, result.regret[:, shown], fitted(policy), number)
+        if result.bound is not None:
+            uppers[number] = result.bound[shown]
+    _bounds(ax, times, uppers, results.problems[problem].lower_bound(times))
+    return _finished(ax, "round", "regret", problem)
+
+
+def scaling_figure(results: Results, problem: str, lines: Lines) -> Figure:
+    ax = column_figure(2.7).subplots(subplot_kw=_LOG_LOG)
+    horizons, uppers = np.array(results.horizons[problem], float), {}
+    for policy, number in lines.items():
+        fit = slope(results, policy, problem)
+        label = fitted(policy, 34) + (f": slope {fit[0]:.2f}" if fit else "")
+        _band(ax, horizons, by_horizon(results, policy, problem), label, number)
+        proven = [results[policy, problem, each].bound for each in results.horizons[problem]]
+        if any(bound is not None for bound in proven):
+            uppers[number] = np.array([np.nan if each is None else each[-1] for each in proven])
+    lower = results.problems[problem].lower_bound(horizons)
+    if lower and (lower[1] > 0).all():
+        rate = np.polyfit(np.log(horizons), np.log(lower[1]), 1)[0]
+        lower = f"{lower[0]}: slope {rate:.2f}", lower[1]
+    _bounds(ax, horizons, uppers, lower)
+    return _finished(ax, "horizon T", "regret at T", problem)
+
+
+def average_figure(results: Results, lines: Lines) -> Figure:
+    """Regret averaged over the problems, with each one's horizon scaled to 1."""
+    ax = column_figure().subplots()
+    shares = np.linspace(0, 1, 51)
+    for policy, number in lines.items():
+        total = np.zeros((results.settings["repetitions"], len(shares)))
+        for problem in results.horizons:
+            result = results[policy, problem]
+            times, regret = np.r_[0, result.times], _from_zero(result.regret)
+            place = np.interp(shares * result.horizon, times, np.arange(len(times)))
+            left = np.minimum(place.astype(int), len(times) - 2)
+            total += regret[:, left] + (place - left) * (regret[:, left + 1] - regret[:, left])
+        _band(ax, shares, total / len(results.horizons), fitted(policy), number)
+    title = f"average of {len(results.horizons):,} problems"
+    return _linear(ax, "share of the horizon", "regret", title)
+
+
+def spread_figure(results: Results, lines: Lines) -> Figure:
+    """The distribution of the final mean regret over the problems."""
+    ax = column_figure().subplots()
+    for policy, number in lines.items():
+        means = np.sort(finals(results, policy).mean(axis=0))
+        shares = np.linspace(0, 1, len(means) + 1)
+        style = _marked(shares, number)
+        ax.plot(
+            np.r_[means[0], means], shares, label=fitted(policy), drawstyle="steps-post", **style
+        )
+    return _linear(ax, "mean regret, at most", "share of the problems", "problem by problem")
+
+
+_LOG_LOG = {"xscale": "log", "yscale": "log"}
+
+
+def _from_zero(regret: Floats) -> Floats:
+    return np.pad(regret, ((0, 0), (1, 0)))
+
+
+def _spacing(number: int) -> tuple[float, float]:
+    """Staggered, so that two lines that coincide both show their markers."""
+    return 0.04 * (1 + number % 5), 0.2
+
+
+def _band(ax: Axes, x: Floats, regret: Floats, label: str, number: int) -> None:
+    """The mean of the rows with its 95% interval."""
+    kept = np.unique(np.linspace(0, len(x) - 1, 400).round().astype(int))
+    x, regret = x[kept], regret[:, kept]
+    mean, reach = regret.mean(axis=0), radius(regret)
+    low = np.maximum(mean - reach, 0)
+    if ax.get_yscale() == "log":  # which has no place for 0
+        mean = np.where(mean > 0, mean, np.nan)
+        low = np.maximum(low, mean / 10)
+    style = _marked(x, number)
+    ax.plot(x, mean, label=label, **style)
+    ax.fill_between(x, low, mean + reach, color=style["color"], alpha=0.2, linewidth=0)
+
+
+def _marked(x: Floats, number: int) -> dict[str, Any]:
+    return look(number) | {"markevery": _spacing(number) if len(x) > 15 else None}
+
+
+def _bounds(
+    ax: Axes, x: Floats, uppers: dict[int, Floats], lower: tuple[str, Floats] | None
+) -> None:
+    hollow: dict[str, Any] = {
+        "linestyle": "-",
+        "linewidth": 0.5,
+        "markerfacecolor": "white",
+        "mew": 0.6,
+    }
+    for number, bound in uppers.items():
+        ax.plot(x, np.where(bound > 0, bound, np.nan), **_marked(x, number) | hollow)
+    if uppers:
+        ax.plot([], [], "o", ms=3.5, color=GREY, label="upper bound (hollow)", **hollow)
+    if lower:
+        values = np.where(lower[1] > 0, lower[1], np.nan)
+        ax.plot(x, values, color=GREY, linewidth=2.2, alpha=0.7, label=lower[0], zorder=1)
+
+
+def _linear(ax: Axes, xlabel: str, ylabel: str, title: str) -> Figure:
+    ax.set_xlim(left=0)
+    ax.set_ylim(bottom=0)
+    return _finished(ax, xlabel, ylabel, title)
+
+
+def _finished(ax: Axes, xlabel: str, ylabel: str, title: str) -> Figure:
+    dress(ax, xlabel, ylabel, title)
+    assert isinstance(ax.figure, Figure)
+    return legend_below(ax.figure, ax)
