@@ -13,6 +13,7 @@ from measure import HEADER, markdown
 GROUPS = {
     "speed": "The simulator, against its targets",
     "policies": "Every policy, on fresh problems",
+    "experiments": "Experiment files",
 }
 
 
