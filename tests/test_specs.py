@@ -60,7 +60,6 @@ def test_a_users_index(folder):
     text = "Binned(Index(my own-code.py:optimism, monotone=True))"
     assert repr(specs.policy(text, folder)) == "Binned(Index(optimism, monotone=True))"
     assert specs.files(text, folder) == [folder / "my own-code.py"]
-    assert specs.policy("Binned(mine)", names={"mine": UCB()}) == Binned(UCB())
 
 
 @pytest.mark.parametrize(
@@ -138,9 +137,10 @@ def test_delays():
     assert specs.delay("geom(0.01)").mean() == 100
 
 
-def test_a_users_code_travels_without_its_file_and_nothing_loads_numba(folder):
-    packed = cloudpickle.dumps(specs.problem("my own-code.py:hill", folder))
-    (folder / "my own-code.py").unlink()
+def test_a_users_code_travels_without_its_files_and_nothing_loads_numba(folder):
+    (folder / "neighbouring_code.py").write_text("def peak(): return 0.8")
+    (folder / "f.py").write_text("import neighbouring_code\nf = lambda x: neighbouring_code.peak()")
+    packed = cloudpickle.dumps(specs.problem("f.py:f", folder))
     code = (
         "import pickle, sys; from regretless import specs; specs.policy('binned(ucb)'); "
         "assert pickle.load(sys.stdin.buffer).f(0.5) == 0.8 and 'numba' not in sys.modules"

@@ -4,26 +4,22 @@ The text is parsed, never evaluated. It can call only the names on offer, and `F
 """
 
 import ast
-import hashlib
 import inspect
 import re
 import reprlib
-import sys
-import traceback
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from regretless import policies
 from regretless._checks import refusal
+from regretless._user_code import load
 from regretless.environments import Arms, Continuum
 from regretless.environments.problems import NAMED, arms_from_table, curve_from_table
 from regretless.policies import Index, Policy
 
 Folder = str | PathLike[str]
-Names = Mapping[str, Any] | None
 Lookup = Callable[[str], Any]  # a name's value, or None
 
 _REFERENCE = re.compile(r"([^\s(),=\[][^(),=\[]*?\.py):(\w+)")
@@ -31,14 +27,14 @@ _WORDS = {"true": True, "false": False, "none": None}
 _OF_A_CURVE = ("lipschitz", "exponent", "dimension", "noise", "concentration", "maximum", "name")
 
 
-def policy(text: str, folder: Folder = ".", names: Names = None) -> Policy:
+def policy(text: str, folder: Folder = ".") -> Policy:
     """A policy. Letter case, hyphens and empty brackets are free.
 
     >>> policy("binned(kl-ucb, bins=20)")
     Binned(KLUCB(), bins=20)
     """
     offered = {name: getattr(policies, name) for name in policies.__all__ if name != "Policy"}
-    found = _parse("policy", text, folder, names, _among(offered), ", ".join(sorted(offered)))
+    found = _parse("policy", text, folder, _among(offered), ", ".join(sorted(offered)))
     if inspect.isfunction(found):
         found = Index(found) if inspect.signature(found).parameters else _call(found)
     if not isinstance(found, Policy):
@@ -46,7 +42,7 @@ def policy(text: str, folder: Folder = ".", names: Names = None) -> Policy:
     return found
 
 
-def problem(text: str, folder: Folder = ".", names: Names = None, **options: Any) -> Any:
+def problem(text: str, folder: Folder = ".", **options: Any) -> Any:
     """A named function, a list of arms, a user's function or problem, or a table's path.
 
     `options` are those of `Continuum`, `arms_from_table` or `curve_from_table`; None is left out.
@@ -56,21 +52,21 @@ def problem(text: str, folder: Folder = ".", names: Names = None, **options: Any
     """
     if options.get("by") is not None:
         raise ValueError("by gives many problems, and only one fits here: pick it with where")
-    return problems(text, folder, names, **options)[0]
+    return problems(text, folder, **options)[0]
 
 
-def problems(text: str, folder: Folder = ".", names: Names = None, **options: Any) -> list[Any]:
+def problems(text: str, folder: Folder = ".", **options: Any) -> list[Any]:
     """Like `problem`, but a table may be split into many with `by`."""
     options = {key: value for key, value in options.items() if value is not None}
     if options.keys() & {"arm", "action", "reward"} or str(text).lower().endswith((".csv", ".tsv")):
         return _from_table(Path(folder, text).expanduser(), options)
     named = _among(NAMED)
     known = f"{', '.join(NAMED)}, means such as 0.1,0.5, a table with its columns"
-    found = _parse("problem", text, folder, names, lambda name: named(name) or _law(name), known)
+    found = _parse("problem", text, folder, lambda name: named(name) or _law(name), known)
     if inspect.isfunction(found) and _needs_no_argument(found):
         found = _call(found)
     if isinstance(options.get("noise"), str) and files(options["noise"]):
-        options["noise"] = _parse("noise", options["noise"], folder, names, _among({}), "beta")
+        options["noise"] = _parse("noise", options["noise"], folder, _among({}), "beta")
     if isinstance(found, Continuum) and options:
         found, options = found.f, {k: getattr(found, k) for k in (*_OF_A_CURVE, "domain")} | options
     if isinstance(found, Continuum):
@@ -84,41 +80,14 @@ def problems(text: str, folder: Folder = ".", names: Names = None, **options: An
     return [Arms(found if hasattr(found, "__len__") else [found], **options)]
 
 
-def delay(text: str, folder: Folder = ".", names: Names = None) -> Any:
+def delay(text: str, folder: Folder = ".") -> Any:
     """A number of rounds, or a scipy.stats law such as "geom(0.01)"."""
-    return _parse("delay", text, folder, names, _law, "a number, a law such as geom(0.01)")
+    return _parse("delay", text, folder, _law, "a number, a law such as geom(0.01)")
 
 
 def files(text: str, folder: Folder = ".") -> list[Path]:
     """The Python files that the text refers to."""
     return [Path(folder, Path(found[1]).expanduser()) for found in _REFERENCE.finditer(text)]
-
-
-def load(path: Folder) -> ModuleType:
-    """Run a user's Python file, once for each content. What it defines can travel to a cluster."""
-    import cloudpickle
-
-    file = Path(path).resolve()
-    try:
-        source = file.read_bytes()
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}") from None
-    name = "regretless_user_" + hashlib.sha256(bytes(file) + source).hexdigest()[:16]
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(file)
-        if str(file.parent) not in sys.path:
-            sys.path.append(str(file.parent))  # so that it can import its neighbours
-        try:
-            exec(compile(source, file, "exec"), vars(module))
-        except (Exception, SystemExit) as error:
-            del sys.modules[name]
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
-            cause = f"{type(error).__name__}: {error}"
-            raise ValueError(f"{path}{''.join(lines[-1:])}: {cause}") from error
-        cloudpickle.register_pickle_by_value(module)
-    return sys.modules[name]
 
 
 def _from_table(path: Path, options: dict[str, Any]) -> list[Any]:
@@ -138,10 +107,10 @@ def _check_options(kind: str, options: Mapping[str, Any], allowed: list[str]) ->
         raise ValueError(f"{unfit[0]} does not apply to {kind}, which takes {', '.join(allowed)}")
 
 
-def _parse(kind: str, text: str, folder: Folder, names: Names, lookup: Lookup, known: str) -> Any:
+def _parse(kind: str, text: str, folder: Folder, lookup: Lookup, known: str) -> Any:
     if not isinstance(text, str):
         raise refusal(kind, "text", text)
-    own = dict(names or {})
+    own: dict[str, Any] = {}
 
     def refer(found: re.Match[str]) -> str:
         defined = vars(load(files(found[0], folder)[0]))

@@ -50,7 +50,8 @@ def _rule() -> tuple[Floats, Floats]:
         degrees = np.arange(order + 1)
         moments = np.zeros(order + 1)
         moments[::2] = 1 / (1 - degrees[::2] ** 2)
-        return np.linalg.solve(np.cos(np.outer(degrees, degrees) * np.pi / order), moments)
+        chebyshev = np.cos(np.outer(degrees, degrees) * np.pi / order)
+        return np.linalg.solve(chebyshev, moments).astype(float)
 
     rules = np.stack([weights(ORDER)] * 2, axis=1)
     rules[::2, 1] -= weights(ORDER // 2)
