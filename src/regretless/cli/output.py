@@ -26,6 +26,11 @@ def printable(value: object) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
+def amount(value: float) -> str:
+    """One decimal, or for a small value three digits."""
+    return f"{value:,.1f}" if value == 0 or abs(value) >= 10 else f"{value:#.3g}"
+
+
 def print_line(value: object = "") -> None:
     print(printable(value))
 

@@ -1,0 +1,169 @@
+"""`regretless demo` and `regretless simulate`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from regretless.cli.options import (
+    CAPPED,
+    PROBLEM_HELP,
+    Horizon,
+    NoPlot,
+    Plot,
+    Policies,
+    Repetitions,
+    Seed,
+    capped,
+    describe,
+    plot_path,
+    takes_a_problem,
+)
+from regretless.cli.output import JsonFlag, amount, print_json, print_line, print_table
+
+if TYPE_CHECKING:
+    from regretless import Result
+
+SHOWN_ARMS = 10
+
+
+def demo(
+    horizon: Horizon = 10_000,
+    repetitions: Repetitions = 100,
+    seed: Seed = 0,
+    plot: Plot = Path("regretless-demo.png"),
+    no_plot: NoPlot = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Plot UCB's regret on a Lipschitz problem under its bound."""
+    policies = ["Binned(UCB())", "Doubling(Binned(UCB()))"]
+    settings = {"horizon": horizon, "repetitions": repetitions, "seed": seed}
+    _compare("tent", {}, policies, settings, plot_path(plot, no_plot), as_json)
+
+
+@takes_a_problem
+def simulate(
+    problem: Annotated[str, Argument(metavar="PROBLEM", help=PROBLEM_HELP)],
+    policy: Policies = None,
+    horizon: Horizon = 10_000,
+    repetitions: Repetitions = 100,
+    seed: Seed = 0,
+    delay: Annotated[
+        str, Option(metavar="D", help="Rounds that a reward is late, or a law: 'geom(0.01)'.")
+    ] = "0",
+    workers: Annotated[int | None, Option(metavar="N", help="Threads; by default all.")] = None,
+    engine: Annotated[
+        str | None, Option(metavar="NAME", help="By default the fastest; plain compiles nothing.")
+    ] = None,
+    plot: Plot = Path("regretless-simulate.png"),
+    no_plot: NoPlot = False,
+    as_json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """Simulate policies on a problem, beside their proven bounds.
+
+    The default policy is KLUCB() on finite arms and Refine() on a continuum.
+    """
+    from regretless import specs
+
+    settings: dict[str, Any] = {"horizon": horizon, "repetitions": repetitions, "seed": seed}
+    settings |= {"delay": specs.delay(delay), "workers": workers, "engine": engine}
+    _compare(problem, options, policy, settings, plot_path(plot, no_plot), as_json)
+
+
+def _compare(
+    text: str,
+    options: dict[str, Any],
+    policy_texts: list[str] | None,
+    settings: dict[str, Any],
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    import regretless
+    from regretless import specs
+
+    problem = specs.problem(text, **options)
+    setting = problem.facts().setting
+    policies = [specs.policy(p) for p in policy_texts or ["KLUCB" if setting.arms else "Refine"]]
+    for policy in policies:
+        policy.check(setting)
+    results = [regretless.simulate(policy, problem, **settings) for policy in policies]
+    if not as_json:
+        _print(problem, results)
+    try:
+        if plot:
+            _draw(results, plot)
+            if not as_json:
+                print_line(f"Plot: {plot}")
+    finally:  # a plot that cannot be saved does not cost the results
+        if as_json:
+            print_json(_record(problem, results, plot))
+
+
+def _print(problem: Any, results: Sequence["Result"]) -> None:
+    first = results[0]
+    print_line(describe(problem))
+    print_line(f"{first.horizon:,} rounds, {len(first.regret):,} repetitions, seed {first.seed}")
+    print_line()
+    split = any(result.approximation is not None for result in results)
+    rows = [
+        [
+            result.policy,
+            amount(result.mean[-1]),
+            " to ".join(amount(end[-1]) for end in result.interval),
+            "none" if result.bound is None else amount(result.bound[-1]),
+            *["-" if result.approximation is None else amount(result.approximation[-1])] * split,
+            result.engine,
+        ]
+        for result in results
+    ]
+    header = ["policy", "regret", "95% interval", "proven bound", *["from binning"] * split]
+    print_table([*header, "engine"], rows)
+    facts = problem.facts()
+    if any(capped(result.bound, facts.worst_gap * first.horizon) for result in results):
+        print_line(f"A bound of {amount(facts.worst_gap * first.horizon)} is just {CAPPED}.")
+    print_line()
+    if not first.bins and len(problem.means) <= SHOWN_ARMS:
+        pulls = [map(amount, result.pulls.mean(axis=0)) for result in results]
+        means = [f"{mean:.4g}" for mean in problem.means]
+        header = ["arm", "mean", *(f"pulls by {result.policy}" for result in results)]
+        print_table(header, zip(problem.names, means, *pulls, strict=True))
+        print_line()
+
+
+def _draw(results: Sequence["Result"], plot: Path) -> None:
+    from regretless._plotting import new_figure
+    from regretless.report.saving import save_figure
+
+    figure = new_figure()
+    ax = figure.subplots()
+    for result in results:
+        result.plot(ax)
+    save_figure(figure, plot)
+
+
+def _record(problem: Any, results: Sequence["Result"], plot: Path | None) -> dict[str, Any]:
+    first = results[0]
+    return {
+        "problem": problem.name,
+        "arms": getattr(problem, "names", None),
+        "horizon": first.horizon,
+        "repetitions": len(first.regret),
+        "seed": first.seed,
+        "times": first.times,
+        "results": [
+            {
+                "policy": result.policy,
+                "engine": result.engine,
+                "mean": result.mean,
+                "low": result.interval[0],
+                "high": result.interval[1],
+                "bound": result.bound,
+                "approximation": result.approximation,
+                "pulls": result.pulls.mean(axis=0),
+            }
+            for result in results
+        ],
+        "plot": plot,
+    }
