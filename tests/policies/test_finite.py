@@ -126,6 +126,32 @@ def test_epsilon_greedy_explores_with_chance_epsilon(policy, epsilon):
     assert counts / 6000 == pytest.approx(epsilon / 3 + np.array([0, 0, 1 - epsilon]), abs=0.02)
 
 
+@given(histories)
+def test_greedy_play_follows_the_best_average(history):
+    agent, _ = told(rl.EpsilonGreedy(0), [])
+    for arm, reward in history:
+        agent.update(arm, reward)
+        assert agent.choose() == np.argmax(agent.state.tally.sums / agent.state.tally.pulls)
+
+
+@given(st.lists(st.sampled_from(["ask", "ask", "tell oldest", "tell newest"]), max_size=60))
+def test_ucbs_vector_path_spreads_open_trials_as_any_index_does(calls):
+    same = rl.Index(lambda count, total, t: total / count + math.sqrt(2 * math.log(t) / count))
+    agents, rng, open_arms = (
+        [told(each, [])[0] for each in (rl.UCB(), same)],
+        np.random.default_rng(0),
+        [],
+    )
+    for call in calls:
+        if call == "ask":
+            open_arms.append(agents[0].choose())
+            assert agents[1].choose() == open_arms[-1]
+        elif open_arms:
+            arm, reward = open_arms.pop(0 if "oldest" in call else -1), rng.random()
+            for agent in agents:
+                agent.update(arm, reward)
+
+
 def test_explore_then_commit_never_changes_its_mind():
     agent, _ = told(rl.ExploreThenCommit(pulls=1), [(2, 0)] * 9)
     assert agent.choose() == 2

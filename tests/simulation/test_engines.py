@@ -7,7 +7,6 @@ from scipy import stats
 import regretless as rl
 from regretless.simulation.engines import leaps
 from regretless.simulation.engines.task import new_meter
-from regretless.simulation.engines.tournament import new_tournament
 
 POLICIES = [rl.UCB(), rl.MOSS(), rl.MOSS(anytime=True, phi=True), rl.KLUCB()]
 HARD = [[0.5, 0.5, 0.5], [0, 0, 1, 1], [0.0, 0.0], [1, 0.9, 0], [0.3, 0.5, 0.45, 0.1, 0.5]]
@@ -25,6 +24,13 @@ def same(first, second):
 def test_fed_the_same_rewards_engines_make_the_same_choices(policy, engine, means, horizon):
     job = policy, rl.Arms(means), horizon, 5
     assert same(rl.simulate(*job, engine=engine), rl.simulate(*job, engine="rounds"))
+
+
+@pytest.mark.parametrize("policy", POLICIES, ids=repr)
+@pytest.mark.parametrize("highest", [0, 0.05, 1])
+def test_hundreds_of_tied_arms_are_played_in_the_same_order(policy, highest):
+    job = policy, rl.Arms(np.random.default_rng(0).uniform(0, highest, 300)), 20_000, 2
+    assert same(rl.simulate(*job, engine="ceilings"), rl.simulate(*job, engine="rounds"))
 
 
 @pytest.mark.parametrize("policy", POLICIES, ids=repr)
@@ -75,9 +81,7 @@ def agrees_on_a_tape(policy, means, seed, horizon=2500):
         expected.append(pulls @ weights)
 
     tape, found = Tape(rewards), np.zeros(len(times))
-    race = leaps.Race(
-        rule, tape, horizon, *np.zeros((3, arms)), np.ones(arms), new_tournament(arms)
-    )
+    race = leaps.new_race(rule, tape, horizon, 3, np.zeros(arms), np.zeros(arms))
     leaps.play(race, None, weights, times, found, new_meter())
     return np.allclose(found, np.array(expected)[times - 1], 0, 1e-9), tape.longest
 
@@ -125,4 +129,4 @@ def test_counts_stay_exact_at_the_largest_horizon():
     ],
 )
 def test_the_engine_is_picked_and_named(policy, problem, horizon, engine):
-    assert rl.simulate(policy, problem, horizon, 1).engine == engine
+    assert rl.simulate(policy, problem, horizon, 4).engine == engine

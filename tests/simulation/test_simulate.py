@@ -89,6 +89,7 @@ def test_a_repetition_depends_on_the_seed_and_its_number_alone(policy):
 
     assert (regret(150, workers=3) == regret(150)).all()
     assert (regret(range(70, 80)) == regret(150)[70:80]).all()
+    assert (regret(1) == regret(150)[0]).all()
     assert (regret(10, seed=8) != regret(10)).any()
 
 

@@ -78,6 +78,8 @@ class Agent:
     def _checked(self, action: Any) -> Any:
         if self.setting.arms:
             return whole("action", action, 0, self.setting.arms - 1)
+        if isinstance(action, float) and self.setting.dimension == 1 and 0.0 <= action <= 1.0:
+            return np.array((action,))
         point = np.atleast_1d(numbers("action", action, 0, 1))
         if point.shape != (self.setting.dimension,):
             raise refusal("action", f"a point with {self.setting.dimension} coordinates", action)

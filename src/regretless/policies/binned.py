@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from regretless._arrays import Floats
+from regretless._arrays import FloatCells, Floats
 from regretless._checks import MAX_ARMS, refusal, whole
 from regretless.policies.agent import Agent
 from regretless.policies.base import Policy
@@ -24,15 +24,15 @@ def draw_in_bin(arm: int, bins: int, point: Floats, rng: np.random.Generator) ->
 
 def bin_of(point: Floats, bins: int) -> int:
     arm = 0
-    for coordinate in point:
-        arm = arm * bins + min(int(coordinate * bins), bins - 1)
+    for axis in range(len(point)):
+        arm = arm * bins + min(int(point[axis] * bins), bins - 1)
     return arm
 
 
 class BinnedState(NamedTuple):
     auxiliary: Any
     bins: int  # along each axis
-    point: Floats  # (dimension,)
+    point: FloatCells  # (dimension,)
 
     def choose(self, rng: np.random.Generator) -> Floats:
         draw_in_bin(self.auxiliary.choose(rng), self.bins, self.point, rng)

@@ -16,46 +16,60 @@ from regretless.policies.agent import Agent
 from regretless.policies.base import Policy
 from regretless.policies.setting import Setting
 
-GUARD = 1.0  # spreading open trials may cost GUARD·√(Kt) of index in total
-ROUNDS, OPEN, CEILINGS_END = range(3)
+GUARD = 1.0  # under a guard, spreading open trials may cost GUARD·√(Kt) of index in total
+ROUNDS, OPEN, LATEST, LEADER, CEILINGS_END = range(5)
 
 
 class IndexState(NamedTuple):
+    """While trials are open, each counts as one more reward near its arm's mean.
+
+    That spreads the next choices. A guard allows it only as far as a regret bound can afford.
+    """
+
     rule: Any
     monotone: bool
     affine: bool
+    guarded: bool
     pulls: FloatCells  # (arms,) rewards received
     sums: FloatCells  # (arms,)
     waiting: FloatCells  # (arms,) open trials
-    clock: IntCells  # at ROUNDS, OPEN and CEILINGS_END
+    clock: IntCells  # ROUNDS, OPEN trials, the LATEST arm issued, the LEADER or -1, CEILINGS_END
     slack: FloatCells  # (1,) spent of the guard's budget
     ceilings: FloatCells  # (arms,) bounds on the indices; inf when not known
     spread_ceilings: FloatCells  # (arms,) the same, with open trials counted
-    base: Floats  # (arms,) an affine index is base + slope·level
+    base: Floats  # (arms,) an affine index is base + slope·level, with open trials counted
     slope: Floats
     scratch: Floats
 
     def choose(self, rng: np.random.Generator) -> int:
-        if self.clock[OPEN]:
-            proposal = _leader(self, self.spread_ceilings, True)
-            leader = _leader(self, self.ceilings, False)
-            budget = GUARD * math.sqrt(len(self.pulls) * (self.clock[ROUNDS] + 1))
-            return proposal if self.slack[0] + _slack(self, proposal, leader) <= budget else leader
-        if not self.affine:
+        clock = self.clock
+        if self.affine:
+            if clock[OPEN]:
+                _set_terms(self, clock[LATEST])
+            scratch = self.scratch
+            np.multiply(self.slope, self.rule.level(clock[ROUNDS] or 1), scratch)
+            np.add(scratch, self.base, scratch)
+            return int(scratch.argmax())
+        if not clock[OPEN]:
             return _leader(self, self.ceilings, False)
-        scratch = self.scratch
-        np.multiply(self.slope, self.rule.level(self.clock[ROUNDS] or 1), scratch)
-        np.add(scratch, self.base, scratch)
-        return int(scratch.argmax())
+        proposal = _leader(self, self.spread_ceilings, True)
+        budget = GUARD * math.sqrt(len(self.pulls) * (clock[ROUNDS] + 1))
+        if self.guarded and self.slack[0] + _slack(self, proposal) > budget:
+            return int(clock[LEADER])
+        return proposal
 
     def issue(self, arm: int) -> None:
         clock = self.clock
-        if clock[OPEN]:
-            self.slack[0] += _slack(self, arm, _leader(self, self.ceilings, False))
+        if clock[OPEN] and self.affine:
+            _set_terms(self, clock[LATEST])  # put off until now, in case its reward came first
+        elif clock[OPEN] and self.guarded:
+            self.slack[0] += _slack(self, arm)
         clock[ROUNDS] += 1
         clock[OPEN] += 1
+        clock[LATEST] = arm
         self.waiting[arm] += 1.0
-        self.spread_ceilings[arm] = math.inf
+        if not self.affine:
+            self.spread_ceilings[arm], clock[LEADER] = math.inf, -1
 
     def update(self, arm: int, reward: float, rng: np.random.Generator) -> None:
         if self.waiting[arm]:
@@ -63,7 +77,7 @@ class IndexState(NamedTuple):
             self.clock[OPEN] -= 1
         else:
             self.clock[ROUNDS] += 1
-        _set_arm(self, arm, self.pulls[arm] + 1.0, self.sums[arm] + reward)
+        _add(self, arm, 1.0, reward)
 
     def indices(self) -> Floats:
         """Each arm's index, from the rewards received."""
@@ -77,20 +91,33 @@ def affine_terms(rule: Any, count: float, total: float) -> tuple[float, float]:
     return base, rule.score(count, total, 1.0) - base
 
 
-def _set_arm(state: IndexState, arm: int, count: float, total: float) -> None:
-    state.pulls[arm], state.sums[arm] = count, total
-    state.ceilings[arm] = state.spread_ceilings[arm] = math.inf
+def _add(state: IndexState, arm: int, count: float, total: float) -> None:
+    state.pulls[arm] += count
+    state.sums[arm] += total
     if state.affine:
-        state.base[arm], state.slope[arm] = affine_terms(state.rule, count, total)
+        _set_terms(state, arm)
+    else:
+        state.ceilings[arm] = state.spread_ceilings[arm] = math.inf
+        state.clock[LEADER] = -1
+
+
+def _set_terms(state: IndexState, arm: int) -> None:
+    count, total = state.pulls[arm], state.sums[arm]
+    if state.waiting[arm]:
+        count, total = _with_open_trials(count, total, state.waiting[arm])
+    state.base[arm], state.slope[arm] = affine_terms(state.rule, count, total)
+
+
+def _with_open_trials(count: float, total: float, waiting: float) -> tuple[float, float]:
+    # Pulled below 1, or an arm with only rewards of 1 would take every open trial.
+    guess = min(total / count, (total + 0.5) / (count + 1.0)) if count else 0.5
+    return count + waiting, total + guess * waiting
 
 
 def _index(state: IndexState, arm: int, level: float, spread: bool) -> float:
-    """With `spread`, each open trial counts as one more reward near the arm's mean."""
     count, total = state.pulls[arm], state.sums[arm]
     if spread and state.waiting[arm]:
-        # Pulled below 1, or an arm with only rewards of 1 would take every open trial.
-        guess = min(total / count, (total + 0.5) / (count + 1.0)) if count else 0.5
-        count, total = count + state.waiting[arm], total + guess * state.waiting[arm]
+        count, total = _with_open_trials(count, total, state.waiting[arm])
     return state.rule.score(count, total, level) if count else math.inf
 
 
@@ -126,8 +153,11 @@ def _leader(state: IndexState, ceilings: FloatCells, spread: bool) -> int:
     return leader
 
 
-def _slack(state: IndexState, arm: int, leader: int) -> float:
+def _slack(state: IndexState, arm: int) -> float:
     """How far the arm's index is below the leader's, with both capped at 1 as in the proof."""
+    if state.clock[LEADER] < 0:
+        state.clock[LEADER] = _leader(state, state.ceilings, False)
+    leader = state.clock[LEADER]
     if arm == leader:
         return 0.0
     level = state.rule.level(state.clock[ROUNDS] or 1)
@@ -148,16 +178,21 @@ class IndexPolicy(Policy):
         """Whether the score is a + b·level, with a and b set by the count and the total."""
         return False
 
+    def is_guarded(self) -> bool:
+        """Whether the policy's bound holds with open trials, provided that a guard watches them."""
+        return False
+
     def init(self, setting: Setting) -> IndexState:
         arms = setting.arms
         return IndexState(
             self.rule(setting),
             self.is_monotone(),
-            self.is_affine(),
+            self.is_affine() and not self.is_guarded(),
+            self.is_guarded(),
             pulls=np.zeros(arms),
             sums=np.zeros(arms),
             waiting=np.zeros(arms),
-            clock=np.zeros(3, np.int64),
+            clock=np.array([0, 0, 0, -1, 0], np.int64),
             slack=np.zeros(1),
             ceilings=np.full(arms, np.inf),
             spread_ceilings=np.full(arms, np.inf),
@@ -170,5 +205,5 @@ class IndexPolicy(Policy):
         state = agent.state
         counts, totals = np.bincount(actions), np.bincount(actions, rewards)
         for arm in np.flatnonzero(counts).tolist():
-            _set_arm(state, arm, state.pulls[arm] + counts[arm], state.sums[arm] + totals[arm])
+            _add(state, arm, counts[arm], totals[arm])
         state.clock[ROUNDS] += len(rewards)

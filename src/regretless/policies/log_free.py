@@ -30,6 +30,9 @@ class LogFreePolicy(IndexPolicy):
     def variant(self) -> str:
         """The index's name in `bounds.log_free`."""
 
+    def is_guarded(self) -> bool:
+        return True
+
     def rule_fields(self, setting: Setting) -> tuple[int, int, bool]:
         return setting.arms, 0 if self.anytime else setting.known_horizon(self), bool(self.phi)
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from regretless._arrays import FloatCells, IntCells
 
-ISSUED, TOLD, TRIED = range(3)
+ISSUED, TOLD, TRIED, BEST = range(4)
 
 
 class Tally(NamedTuple):
     pulls: FloatCells  # (arms,) rewards received
     sums: FloatCells  # (arms,)
-    clock: IntCells  # rounds ISSUED, rewards TOLD, and arms TRIED
+    clock: IntCells  # rounds ISSUED, rewards TOLD, arms TRIED, and the arm last found BEST
+    runner_up: FloatCells  # (1,) that arm is still the best while its average is above this
 
     def issue(self) -> None:
         self.clock[ISSUED] += 1
@@ -22,6 +23,8 @@ class Tally(NamedTuple):
         self.clock[TOLD] += 1
         self.pulls[arm] += 1.0
         self.sums[arm] += reward
+        if arm != self.clock[BEST]:
+            self.runner_up[0] = max(self.runner_up[0], self.sums[arm] / self.pulls[arm])
 
     def rounds(self) -> int:
         """Completed rounds, counting rewards that were never issued."""
@@ -41,12 +44,18 @@ class Tally(NamedTuple):
 
     def greediest(self) -> int:
         """The first arm with the best average."""
-        best, top = 0, -1.0
-        for arm in range(len(self.pulls)):
-            if self.pulls[arm] and self.sums[arm] / self.pulls[arm] > top:
-                best, top = arm, self.sums[arm] / self.pulls[arm]
-        return best
+        best = self.clock[BEST]
+        if not (self.pulls[best] and self.sums[best] / self.pulls[best] > self.runner_up[0]):
+            top, second = -1.0, -1.0
+            for arm in range(len(self.pulls)):
+                mean = self.sums[arm] / self.pulls[arm] if self.pulls[arm] else -1.0
+                if mean > top:
+                    best, top, second = arm, mean, top
+                elif mean > second:
+                    second = mean
+            self.clock[BEST], self.runner_up[0] = best, min(second, np.nextafter(top, -1.0))
+        return int(best)
 
 
 def new_tally(arms: int) -> Tally:
-    return Tally(np.zeros(arms), np.zeros(arms), np.zeros(3, np.int64))
+    return Tally(np.zeros(arms), np.zeros(arms), np.zeros(4, np.int64), np.zeros(1))

@@ -63,7 +63,7 @@ def simulate(
         supply(problem, phase.bins, new_generator(), engine != "plain") for phase in job.phases
     ]
     engines = tuple(
-        _engine(engine, ranked(phase, each.source, delayed=bool(job.delay)))
+        _engine(engine, ranked(phase, each.source, bool(job.delay), len(numbered)))
         for phase, each in zip(job.phases, supplies, strict=True)
     )
     job = replace(job, engines=engines)

@@ -18,17 +18,23 @@ ENGINES: dict[str, Callable[[Task], None]] = {
 }
 
 
-def ranked(phase: Phase, source: object, delayed: bool) -> list[str]:
+def ranked(phase: Phase, source: object, delayed: bool, repetitions: int) -> list[str]:
     """The engines that can play a phase, fastest first.
 
-    The number of repetitions has no say, so that adding some never changes the others.
+    Only Leaps uses its random stream differently. So the number of repetitions has no say in
+    choosing it, and adding some never changes the others.
     """
     policy, arms = phase.policy, phase.setting.arms
-    names = []
-    if isinstance(policy, IndexPolicy) and not delayed:
-        if policy.is_monotone():
-            names = ["leaps", "ceilings"] if hasattr(source, "draw_sum") else ["ceilings"]
-        if isinstance(source, BernoulliSource):
-            short = policy.is_affine() and arms <= 48 and phase.length <= 5000 * arms
-            names.insert(0 if short else len(names), "lanes")
-    return [*names, "rounds", "plain"]
+    if delayed or not isinstance(policy, IndexPolicy):
+        return ["rounds", "plain"]
+    applies = {
+        "lanes": isinstance(source, BernoulliSource),
+        "leaps": policy.is_monotone() and hasattr(source, "draw_sum"),
+        "ceilings": policy.is_monotone(),
+    }
+    order = ["leaps", "ceilings", "lanes"]
+    if policy.is_affine() and arms <= 400 and phase.length <= min(20_000 * arms, 300_000):
+        order = (
+            ["lanes", "ceilings", "leaps"] if repetitions >= 4 else ["ceilings", "lanes", "leaps"]
+        )
+    return [*filter(applies.get, order), "rounds", "plain"]

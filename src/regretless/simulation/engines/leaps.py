@@ -5,6 +5,9 @@ leader is found among the few arms whose ceiling could win, and stays while it b
 
 Leaps: if it would still beat them after m − 1 of the lowest possible rewards, the next m rounds are
 its own whatever it earns, and their rewards are one draw of a sum.
+
+Twins: of arms with equal counts and totals, only the first can lead. The others are parked in a
+queue behind it, out of the tournament, so that many tied arms cost no more than one.
 """
 
 from typing import Any, NamedTuple
@@ -30,7 +33,8 @@ from regretless.simulation.streams import move_to
 SHORTEST_LEAP = 8  # shorter ones cost more than their rounds played one by one
 PROBE_EVERY = 256  # single rounds, after which a leap is tried whatever the estimate says
 LEAP_WORK = 2
-SEARCH_WORK = 50
+SEARCH_WORK = 6
+AFFINE_SEARCH_WORK = 50  # such an index is so cheap that ceilings are renewed by vector code
 LONGEST_STAY = 2**16  # steps between two looks at the meter
 
 
@@ -53,11 +57,26 @@ class Race(NamedTuple):
     rule: Any
     source: Any
     longest: int  # leap
+    search_work: int  # of one arm in a search
     lowest: Floats  # (arms,) reward
     pulls: Floats
     sums: Floats
     falls: Floats  # (arms,) estimates of count × the fall of the index on one lowest reward
+    behind: Ints  # (arms,) the next twin in the arm's queue, or 0
+    parked: Ints  # (arms,) 1 for an arm in another's queue
     tree: Floats
+
+
+def new_race(
+    rule: Any, source: Any, longest: int, search_work: int, lowest: Floats, pulls: Floats
+) -> Race:
+    arms = len(pulls)
+    sums, falls = np.zeros(arms), np.ones(arms)
+    behind, parked = np.zeros(arms, np.int64), np.zeros(arms, np.int64)
+    tree = new_tournament(arms)
+    return Race(
+        rule, source, longest, search_work, lowest, pulls, sums, falls, behind, parked, tree
+    )
 
 
 def _beats(index: float, before: float, others: float) -> bool:
@@ -69,20 +88,36 @@ def _find_leader(race: Race, level: float, exact: bool) -> tuple[int, float, flo
     """The leader, its rivals' ceilings, and the work that loose ceilings caused."""
     leader, work = highest(race.tree), 0
     before, others = rivals(race.tree, leader)
-    if exact:
-        return leader, before, others, work
-    top = race.rule.score(race.pulls[leader], race.sums[leader], level)
-    if _beats(top, before, others):
-        return leader, before, others, work
-    first, arm = leader, next_above(race.tree, -1, top)
+    if not exact:
+        top = race.rule.score(race.pulls[leader], race.sums[leader], level)
+        if not _beats(top, before, others):
+            leader, work = _search(race, level, leader, top)
+            before, others = rivals(race.tree, leader)
+    twin = race.behind[leader]
+    if twin:  # the leader is about to change, so the next in its queue takes its place
+        ceiling = race.tree[len(race.tree) // 2 + leader]
+        race.behind[leader] = race.parked[twin] = 0
+        set_leaf(race.tree, twin, ceiling)
+        others = max(others, ceiling)
+    return leader, before, others, work
+
+
+def _search(race: Race, level: float, first: int, top: float) -> tuple[int, int]:
+    """The leader, where `first` has the highest ceiling and the index `top`; and the work done."""
+    leader, last_twin, work = first, first, 0
+    arm = next_above(race.tree, -1, top)
     while 0 <= arm < len(race.pulls):
-        if arm != first:
-            index = race.rule.score(race.pulls[arm], race.sums[arm], level)
+        count, total = race.pulls[arm], race.sums[arm]
+        if (count != race.pulls[first]) | (total != race.sums[first]):
+            index = race.rule.score(count, total, level)
             if index > top or (index == top and arm < leader):
                 leader, top = arm, index
-        arm, work = next_above(race.tree, arm, top), work + SEARCH_WORK
-    before, others = rivals(race.tree, leader)
-    return leader, before, others, work
+        elif arm > last_twin and not race.behind[last_twin] | race.behind[arm] | race.parked[arm]:
+            race.behind[last_twin], race.parked[arm], last_twin = arm, 1, arm
+            set_leaf(race.tree, arm, -np.inf)
+            work -= 1  # not the ceilings' fault
+        arm, work = next_above(race.tree, arm, top), work + 1
+    return leader, work * race.search_work
 
 
 def safe_leap(
@@ -130,8 +165,16 @@ def _stay(
     return played, work
 
 
+def _renew_ceilings(race: Race, level: float) -> None:
+    for arm in range(len(race.pulls)):
+        count, total = race.pulls[arm], race.sums[arm]
+        ceiling = -np.inf if race.parked[arm] else race.rule.score(count, total, level)
+        race.tree[np.uint64(len(race.tree) // 2 + arm)] = ceiling
+    rebuild(race.tree)
+
+
 def play(race: Race, rng: Any, gaps: Floats, times: Ints, regret: Floats, meter: Ints) -> None:
-    rule, arms, leaves = race.rule, len(gaps), len(race.tree) // 2
+    rule, arms = race.rule, len(gaps)
     t, checkpoint = 0, 0
     window_start, window_end, work, last_level = 0, 0, 0, np.nan
     enough = 2 * arms + 8  # as much work as goes into renewing the ceilings
@@ -145,10 +188,7 @@ def play(race: Race, rng: Any, gaps: Floats, times: Ints, regret: Floats, meter:
                 window_start, window_end, work = t, t + 1 + int((t - window_start) * scale), 0
                 if rule.level(window_end - 1) != last_level:
                     last_level = rule.level(window_end - 1)
-                    for arm in range(arms):
-                        ceiling = rule.score(race.pulls[arm], race.sums[arm], last_level)
-                        race.tree[np.uint64(leaves + arm)] = ceiling
-                    rebuild(race.tree)
+                    _renew_ceilings(race, last_level)
             level = rule.level(t)
             leader, before, others, searched = _find_leader(race, level, level == last_level)
             room = min(window_end, times[checkpoint]) - t
@@ -178,11 +218,12 @@ def run(task: Task, at_once: bool = True) -> None:
     longest = int(task.times[-1]) if at_once else 256
     # A user's index promises to fall only on rewards of 0, and ours on any below the mean.
     lowest = np.zeros(arms) if isinstance(task.policy, Index) else task.supply.lowest
-    tree, loop = new_tournament(arms), None
+    search_work = AFFINE_SEARCH_WORK if task.policy.is_affine() else SEARCH_WORK
+    loop = None
     for stream, regret, pulls in zip(task.streams, task.regret, task.pulls, strict=True):
         move_to(task.rng, stream)
         task.supply.restart()
-        race = Race(rule, source, longest, lowest, pulls, np.zeros(arms), np.ones(arms), tree)
+        race = new_race(rule, source, longest, search_work, lowest, pulls)
         arguments = race, task.rng, (task.gaps, task.times, regret, task.meter)
         loop = loop or kernel(_play_borrowed, *arguments)
         loop(*arguments)
