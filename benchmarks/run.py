@@ -13,6 +13,7 @@ from measure import HEADER, markdown
 GROUPS = {
     "speed": "The simulator, against its targets",
     "policies": "Every policy, on fresh problems",
+    "functions": "Divergences, bounds, problems from tables, and commands",
     "experiments": "Experiment files",
 }
 
