@@ -67,7 +67,7 @@ def test_the_lines_are_the_means_and_the_bounds_and_differ_without_colour(tent):
     assert first.get_ydata() == pytest.approx([case.mean[-1] for case in cases])
     assert upper.get_ydata() == pytest.approx([case.bound[-1] for case in cases])
     assert lower.get_ydata() == pytest.approx(rl.bounds.minimax_lipschitz([200, 2000], 1))
-    assert first.get_label().endswith(f"{np.log10(cases[1].mean[-1] / cases[0].mean[-1]):.2f}")
+    assert f"slope {np.log10(cases[1].mean[-1] / cases[0].mean[-1]):.2f}" in first.get_label()
     assert first.get_marker() != second.get_marker()
     assert first.get_linestyle() != second.get_linestyle()
 
@@ -88,7 +88,7 @@ def test_many_problems_get_an_overview_and_a_few_figures(tmp_path, open_page):
     page = open_page(report, 360)
     assert len(page.find_elements("css selector", "#every-problem tbody tr")) == 250
     titles = [each.text for each in page.find_elements("css selector", "section h2")]
-    assert titles[:2] == ["All 250 problems", "p1"] and "p100" in titles and len(titles) == 5
+    assert titles[:2] == ["Average of 250 problems", "p1"] and "p100" in titles and len(titles) == 5
     average = regret.average_figure(results, {"UCB()": 0}).axes[0].lines[0].get_ydata()
     assert average[25] == pytest.approx(np.mean([each.mean[9] for each in results.values()]))
     with pytest.raises(ValueError, match="show must be a problem's label, such as 'p1'"):

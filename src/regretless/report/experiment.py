@@ -27,7 +27,7 @@ CAPTIONS = {
     "Further left is better.",
     "regret": "Mean regret, with its 95% interval.",
     "bounds": "The same on log-log axes, between the bounds.",
-    "scaling": "Mean regret at each horizon, with the slope of the least-squares line.",
+    "scaling": "Mean regret at each horizon, with the fitted slope of each policy and its bound.",
     "plays": "Where each policy played: the share of its rounds, beside the mean reward.",
 }
 
@@ -77,12 +77,13 @@ def write_report(
         amount=amount,
         settings=json.dumps(results.settings, indent=2, ensure_ascii=False, default=str),
     )
-    return [page] + [
-        save_figure(figure, folder / "figures" / f"{section.name}-{key}.{kind}")
-        for section in sections
-        for key, figure in section.figures.items()
-        for kind in figures
-    ]
+    written = [page]
+    for section in sections:
+        for key, figure in section.figures.items():
+            figure.set_layout_engine("none")  # the page has laid it out, which is half the work
+            stem = folder / "figures" / f"{section.name}-{key}"
+            written += [save_figure(figure, stem.with_suffix(f".{kind}")) for kind in figures]
+    return written
 
 
 def _sections(
@@ -96,7 +97,7 @@ def _sections(
             figures["average"] = regret.average_figure(results, lines)
         if len(ranked) > MOST_PROBLEMS:
             figures["spread"] = regret.spread_figure(results, lines)
-        yield Section("all", f"All {len(ranked):,} problems", rows, figures)
+        yield Section("all", f"Average of {len(ranked):,} problems", rows, figures)
     for number, (problem, rows) in enumerate(ranked.items(), 1):
         if problem in shown:
             name = f"{number}-{re.sub(r'[^a-z0-9]+', '-', problem.lower())[:40]}".rstrip("-")

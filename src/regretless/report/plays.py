@@ -75,6 +75,8 @@ def _means(ax: Axes, portrait: Portrait, low: float, high: float) -> None:
 def _name_arms(ax: Axes, names: list[str]) -> None:
     if len(names) > MOST_NAMES:
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        named = dict(enumerate(names))
+        ax.xaxis.set_major_formatter(lambda arm, _: fitted(named.get(round(arm), ""), 7))
     else:
         labels = [fitted(name, max(4, 46 // len(names)), 3) for name in names]
         ax.set_xticks(range(len(names)), labels)

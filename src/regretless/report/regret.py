@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from regretless._arrays import Floats
 from regretless.experiments import Results
-from regretless.experiments.summary import by_horizon, finals, radius, slope
+from regretless.experiments.summary import by_horizon, finals, radius
 from regretless.report.paper import GREY, column_figure, dress, fitted, legend_below, look
 
 Lines = dict[str, int]  # the policies to draw, each with the number of its style
@@ -40,16 +40,16 @@ def scaling_figure(results: Results, problem: str, lines: Lines) -> Figure:
     ax = column_figure(2.7).subplots(subplot_kw=_LOG_LOG)
     horizons, uppers = np.array(results.horizons[problem], float), {}
     for policy, number in lines.items():
-        fit = slope(results, policy, problem)
-        label = fitted(policy, 34) + (f": slope {fit[0]:.2f}" if fit else "")
-        _band(ax, horizons, by_horizon(results, policy, problem), label, number)
-        proven = [results[policy, problem, each].bound for each in results.horizons[problem]]
-        if any(bound is not None for bound in proven):
-            uppers[number] = np.array([np.nan if each is None else each[-1] for each in proven])
+        cases = [results[policy, problem, each] for each in results.horizons[problem]]
+        proven = np.array([np.nan if case.bound is None else case.bound[-1] for case in cases])
+        if not np.isnan(proven).all():
+            uppers[number] = proven
+        regret = by_horizon(results, policy, problem)
+        rates = _rate(": slope", horizons, regret.mean(axis=0)) + _rate(", bound", horizons, proven)
+        _band(ax, horizons, regret, fitted(policy, 24, 3) + rates, number)
     lower = results.problems[problem].lower_bound(horizons)
-    if lower and (lower[1] > 0).all():
-        rate = np.polyfit(np.log(horizons), np.log(lower[1]), 1)[0]
-        lower = f"{lower[0]}: slope {rate:.2f}", lower[1]
+    if lower:
+        lower = lower[0] + _rate(": slope", horizons, lower[1]), lower[1]
     _bounds(ax, horizons, uppers, lower)
     return _finished(ax, "horizon T", "regret at T", problem)
 
@@ -87,13 +87,14 @@ def spread_figure(results: Results, lines: Lines) -> Figure:
 _LOG_LOG = {"xscale": "log", "yscale": "log"}
 
 
+def _rate(name: str, horizons: Floats, values: Floats) -> str:
+    if not (values > 0).all():
+        return ""
+    return f"{name} {np.polyfit(np.log(horizons), np.log(values), 1)[0]:.2f}"
+
+
 def _from_zero(regret: Floats) -> Floats:
     return np.pad(regret, ((0, 0), (1, 0)))
-
-
-def _spacing(number: int) -> tuple[float, float]:
-    """Staggered, so that two lines that coincide both show their markers."""
-    return 0.04 * (1 + number % 5), 0.2
 
 
 def _band(ax: Axes, x: Floats, regret: Floats, label: str, number: int) -> None:
@@ -111,7 +112,10 @@ def _band(ax: Axes, x: Floats, regret: Floats, label: str, number: int) -> None:
 
 
 def _marked(x: Floats, number: int) -> dict[str, Any]:
-    return look(number) | {"markevery": _spacing(number) if len(x) > 15 else None}
+    """Markers are staggered, or else shrink, so that lines that coincide all show theirs."""
+    if len(x) > 15:
+        return look(number) | {"markevery": (0.04 * (1 + number % 5), 0.2)}
+    return look(number) | {"markersize": 5 - 0.8 * (number % 4)}
 
 
 def _bounds(

@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from contextlib import nullcontext
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,8 +46,8 @@ def render(figure: "Figure", kind: str) -> bytes:
 
     drawing = BytesIO()
     style = rc_context({"svg.hashsalt": "regretless", "svg.fonttype": "none", "pdf.fonttype": 42})
-    with style, warnings.catch_warnings():
+    with style, warnings.catch_warnings() if kind == "svg" else nullcontext():
         if kind == "svg":  # the viewer's fonts draw it
             warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(drawing, format=kind, metadata=_METADATA[kind])
+        figure.savefig(drawing, format=kind, dpi=figure.dpi, metadata=_METADATA[kind])
     return _NOT_XML.sub(b"", drawing.getvalue()) if kind == "svg" else drawing.getvalue()
