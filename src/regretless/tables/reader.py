@@ -98,7 +98,8 @@ def _read_file(path: Path, columns: Sequence[str], optional: Sequence[str]) -> T
         header.pop()
     cells: dict[str, list[str]] = {column: [] for column in positions}
     keep = [(cells[column].append, position) for column, position in positions.items()]
-    lines, faults, last, width = [], {}, header, len(header)
+    lines: list[int] = []
+    faults, last, width = {}, header, len(header)
     for line, row in _rows(name, text, separator, above + 1):
         if len(row) != width:
             if "".join(row[width:]).strip():

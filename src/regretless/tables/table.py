@@ -5,7 +5,8 @@ import re
 import reprlib
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,9 @@ from regretless.tables.numerals import decimal_marks, read_numeral
 SHOWN_FAULTS = 10
 NOT_UTF8 = re.compile("[\udc80-\udcff]")  # where the decoder met a byte that is not UTF-8
 SAVE_AS_UTF8 = 'save the file as "CSV UTF-8"'
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
+
+T = TypeVar("T")
 
 
 class TableError(ValueError):
@@ -24,7 +28,17 @@ class TableError(ValueError):
 
 def column_key(name: object) -> str:
     """What is left of a column's name when case, spaces and underscores are set aside."""
-    return re.sub(r"[\s_\ufeff]", "", unicodedata.normalize("NFKC", str(name)).casefold())
+    folded = unicodedata.normalize("NFKC", str(name)).casefold()
+    return re.sub(r"[\s_\ufeff]", "", folded).lstrip("'")  # `as_cell` may have added that
+
+
+def as_cell(value: T) -> T | str:
+    """A value for a CSV file. An apostrophe goes before text that a spreadsheet would run.
+
+    >>> as_cell("=1+1"), as_cell(-1)
+    ("'=1+1", -1)
+    """
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 @dataclass
@@ -38,6 +52,7 @@ class Table:
     point_by_default: bool = True  # whether 1.234 is a fraction when nothing else tells
     lenient: bool = False
     faults: dict[int, str] = field(default_factory=dict)  # row -> its first fault
+    labels: set[str] = field(default_factory=set)  # columns read as text: "1,5" there is no number
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -47,6 +62,10 @@ class Table:
 
     def text(self, column: str, *, blank: bool = False) -> list[str]:
         """The cells without surrounding spaces. An empty one is a fault, unless `blank`."""
+        self.labels.add(column)
+        return self._text(column, blank)
+
+    def _text(self, column: str, blank: bool) -> list[str]:
         cells = self.cells[column]
         if isinstance(cells, list):
             clean = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in set(cells)}
@@ -67,11 +86,15 @@ class Table:
         values = self._parse(column, cells) if isinstance(cells, list) else cells.copy()
         good = np.isfinite(values) & (values >= low) & (values <= high)
         if blank and not good.all():
-            good |= [not text for text in self.text(column, blank=True)]
+            good |= [not text for text in self._text(column, True)]
         bounded = math.isfinite(low) or math.isfinite(high)
         self.require(good, column, f"a number from {low:g} to {high:g}" if bounded else "a number")
         values[~good] = np.nan
         return values
+
+    def numbers_or_nan(self, column: str) -> Floats:
+        """The numbers of a column that may also hold words."""
+        return replace(self, lenient=True, faults={}).numbers(column)
 
     def require(self, good: NDArray[np.bool_] | list[bool], column: str, allowed: str) -> None:
         """Fault the rows that are not `good`: "line 7: `column` must be `allowed`, got …"."""
@@ -95,11 +118,10 @@ class Table:
             raise TableError(f"{self.name}, " + "; ".join(self.describe_faults()))
 
     def _parse(self, column: str, cells: list[str]) -> Floats:
-        if self.point_by_default and not re.search("[,_]", "".join(cells)):
-            others = (other for other in self.cells.values() if isinstance(other, list))
-            if not any("," in "".join(other) for other in others):
-                with suppress(ValueError):
-                    return np.array(cells, dtype=float)
+        plain = self.point_by_default and not re.search("[,_]", "".join(cells))
+        if plain and not any("," in "".join(other) for other in self._numeric_cells()):
+            with suppress(ValueError):
+                return np.array(cells, dtype=float)
         numerals = {cell: read_numeral(cell) for cell in set(cells)}
         marks: set[str] = set()
         if unclear := {cell for cell, numeral in numerals.items() if numeral.ambiguous}:
@@ -115,8 +137,11 @@ class Table:
         return np.array([values[cell] for cell in cells])
 
     def _marks_elsewhere(self) -> set[str]:
-        columns = (set(cells) for cells in self.cells.values() if isinstance(cells, list))
-        return decimal_marks(read_numeral(cell) for cells in columns for cell in cells)
+        return decimal_marks(read_numeral(c) for cells in self._numeric_cells() for c in set(cells))
+
+    def _numeric_cells(self) -> list[list[str]]:
+        named = self.cells.items()
+        return [c for name, c in named if isinstance(c, list) and name not in self.labels]
 
 
 def _as_text(value: float) -> str:

@@ -1,0 +1,60 @@
+"""Confidence sequences for a mean in [0, 1]: intervals that hold at every count at once.
+
+Each end is the best of a fixed set of bets against the mean. A bet's wealth is a supermartingale,
+so by Ville's inequality it ever multiplies by M with probability at most 1/M, and the error is
+split evenly among the bets. With ξ = reward − μ, a reward multiplies the wealth by
+
+- exp(λ·reward) / (1 − μ + μe^λ), which is tight for rare events, or
+- exp(λξ − ψξ²) with ψ = −ln(1 − λ) − λ, which is tight when the variance is small.
+
+Both grow with the reward and need only that its conditional mean is at most μ. So rewards whose
+means vary within [a, b] give a lower end of at most b, and an unknown reward may be taken as 0.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretless._arrays import Floats
+
+_RARE = 2.0 ** np.arange(3, -13, -1)
+_STEADY = 2.0 ** np.arange(-1, -13, -1)  # above ½ the factor would not grow with the reward
+_PSI = -np.log1p(-_STEADY) - _STEADY
+
+
+def lower_end(count: ArrayLike, total: ArrayLike, squares: ArrayLike, error: ArrayLike) -> Floats:
+    """A bound that ever passes the mean with probability at most `error`. Arguments broadcast."""
+    n = np.maximum(count, 1.0)[..., None]
+    mean = np.asarray(total)[..., None] / n
+    variance = np.maximum(np.asarray(squares)[..., None] / n - mean * mean, 0.0)
+    price = (math.log(len(_RARE) + len(_STEADY)) - np.log(error))[..., None] / n
+
+    rare = np.expm1(_RARE * mean - price) / np.expm1(_RARE)
+
+    # The least y with λy − ψy² ≥ cost. Where there is none, this gives a radius above 1.
+    cost = _PSI * variance + price
+    radius = 2 * cost / (_STEADY + np.sqrt(np.maximum(_STEADY**2 - 4 * _PSI * cost, 0.0)))
+    best = np.maximum(rare.max(axis=-1), (mean - radius).max(axis=-1))
+    return np.asarray(np.maximum(best, 0.0))
+
+
+def interval(
+    count: ArrayLike,
+    total: ArrayLike,
+    squares: ArrayLike,
+    error: ArrayLike = 0.05,
+    missing: ArrayLike = 0,
+) -> tuple[Floats, Floats]:
+    """Both ends, from the rewards' count, sum and sum of squares.
+
+    `missing` more rewards were drawn but not seen. Each end takes them at their worst, so it holds
+    even if what hides a reward is its value.
+
+    >>> np.round(interval(1000, 300, 300), 3)
+    array([0.248, 0.356])
+    """
+    count, total, squares = np.asarray(count), np.asarray(total), np.asarray(squares)
+    drawn, share = count + missing, np.divide(error, 2)
+    mirrored = lower_end(drawn, count - total, count - 2 * total + squares, share)
+    return lower_end(drawn, total, squares, share), 1.0 - mirrored
