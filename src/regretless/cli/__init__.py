@@ -13,6 +13,7 @@ import typer
 
 from regretless import __version__
 from regretless._user_code import blame
+from regretless.cli import study
 from regretless.cli.bound import bound
 from regretless.cli.output import printable
 from regretless.cli.run import run
@@ -25,6 +26,7 @@ app.command()(demo)
 app.command()(simulate)
 app.command()(bound)
 app.command()(run)
+app.add_typer(study.app, name="study")
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,57 @@
+"""PostgreSQL, through psycopg."""
+
+from typing import Any
+
+from sqlalchemy import URL
+
+from regretless._checks import extra
+from regretless.study.errors import StorageError
+from regretless.study.storage.backend import PATIENCE, Backend, new_engine
+
+_SCHEMA_LOCK = int.from_bytes(b"regret")  # any number that other programs are unlikely to take
+
+# Without these a server that vanishes would hang its callers for many minutes.
+_TIMEOUTS = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+
+_SESSION = f"""
+SELECT set_config('lock_timeout', '{PATIENCE}s', false),
+       set_config('idle_in_transaction_session_timeout', '{5 * PATIENCE}s', false),
+       set_config('extra_float_digits', '3', false),
+       set_config('synchronous_commit',
+                  replace(current_setting('synchronous_commit'), 'off', 'on'), false)
+"""
+
+
+class Postgres(Backend):
+    begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ"
+    begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"  # so a writer sees what it waited for
+    elsewhere = "use an empty database, or an empty schema with ?options=-csearch_path=NAME"
+
+    def __init__(self, url: URL) -> None:
+        self.error = extra("psycopg", "postgres").Error
+        self.address = url.render_as_string(hide_password=False)
+        self._shown = URL.create(
+            "postgresql", url.username, None, url.host, url.port, url.database
+        ).render_as_string()
+        query = {"client_encoding": "utf8", **_TIMEOUTS, **url.query}
+        self.engine = new_engine(
+            url.set(drivername="postgresql+psycopg", query=query), use_native_hstore=False
+        )
+
+    def __str__(self) -> str:
+        return self._shown
+
+    def prepare(self, cursor: Any) -> None:
+        cursor.execute(_SESSION)
+
+    def lock_schema(self, cursor: Any) -> None:
+        cursor.execute(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+
+    def is_disconnect(self, driver: Any) -> bool:
+        return bool(driver.closed)
+
+    def explain(self, error: Any) -> Exception:
+        cause = str(error).strip().partition("\n")[0]
+        if error.sqlstate in ("XX001", "XX002", "23505"):  # bad data, a bad index, a key taken
+            return self.damaged(cause)
+        return StorageError(f"cannot use {self}: {cause}")

@@ -1,0 +1,148 @@
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from regretless import Choice, Range, Study
+
+NOBODY = 65534
+
+
+def postgres_programs():
+    on_path = shutil.which("initdb")
+    found = [Path(on_path)] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    if not found:
+        required = os.environ.get("REGRETLESS_REQUIRE_SERVICES") == "1"
+        (pytest.fail if required else pytest.skip)("PostgreSQL is not installed")
+    return found[-1].resolve().parent
+
+
+class Server:
+    """A PostgreSQL server of the tests' own, reached only through a socket in its folder."""
+
+    password = "hunter2-secret"
+
+    def __init__(self, folder):
+        self.folder, self.programs, self.process = Path(folder), postgres_programs(), None
+        self._numbers = itertools.count()
+        self._options = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        (self.folder / "password").write_text(self.password)
+        if os.geteuid() == 0:  # it refuses to run as root
+            self._options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+            for path in (self.folder, self.folder / "password"):
+                os.chown(path, NOBODY, NOBODY)
+        flags = "-D data -U shop --pwfile=password -A password -E UTF8 --no-locale -N"
+        command = [self.programs / "initdb", *flags.split(), "--wal-segsize=1"]
+        subprocess.run(command, check=True, **self._options)
+        self.address = f"postgresql://shop:{self.password}@/postgres?host={folder}"
+
+    def start(self, file_blocks="unlimited"):
+        command = [self.programs / "postgres", "-D", "data", "-k", self.folder, "-h", ""]
+        limited = ["sh", "-c", f'ulimit -f {file_blocks}; exec "$@"', "sh", *command]
+        self.process = subprocess.Popen(limited, **self._options)
+        deadline = time.monotonic() + 60
+        while subprocess.call([self.programs / "pg_isready", "-qh", self.folder, "-U", "shop"]):
+            assert self.process.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    def crash(self):
+        """Stop at once, with no checkpoint, so that the next start has to recover."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+
+    def new_url(self):
+        schema = f"test{next(self._numbers)}"
+        run_sql(self.address, f"CREATE SCHEMA {schema}")
+        return f"{self.address}&options=-csearch_path={schema}"
+
+
+def run_sql(storage, statement, **values):
+    """Reach into a database as another program would."""
+    url = str(storage).replace("postgresql:", "postgresql+psycopg:")
+    engine = sa.create_engine(url if "://" in url else f"sqlite:///{url}", poolclass=sa.NullPool)
+    with engine.begin() as connection:
+        result = connection.execute(sa.text(statement), values)
+        return [tuple(row) for row in result] if result.returns_rows else None
+
+
+@contextmanager
+def running_server(parent=None):
+    with tempfile.TemporaryDirectory(prefix="pg", dir=parent) as folder:
+        server = Server(folder)
+        try:
+            server.start()
+            yield server
+        finally:
+            server.crash()
+
+
+@pytest.fixture(scope="session")
+def server():
+    with running_server() as running:
+        yield running
+
+
+@pytest.fixture
+def small_disk():
+    """A folder on a file system of 64 MB."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["mount", "-t", "tmpfs", "-o", "size=64m,mode=777", "tmpfs", folder]
+        if subprocess.call(command, stderr=subprocess.DEVNULL):
+            pytest.skip("mounting a file system needs privileges")
+        yield Path(folder)
+        subprocess.check_call(["umount", "--lazy", folder])
+
+
+@pytest.fixture
+def server_on_small_disk(small_disk):
+    with running_server(small_disk) as running:
+        yield running
+
+
+@pytest.fixture
+def sql():
+    return run_sql
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def storage(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return str(tmp_path / "study.db")
+    return request.getfixturevalue("server").new_url()
+
+
+@pytest.fixture
+def new_study(tmp_path):
+    """Make a study on SQLite. A list stands for a Choice, and a tuple for a Range."""
+    numbers = itertools.count()
+
+    def make(axis=(5, 20), storage=None, **settings):
+        if isinstance(axis, list | tuple):
+            axis = {"option": Choice(axis)} if isinstance(axis, list) else {"price": Range(*axis)}
+        return Study(storage or tmp_path / f"{next(numbers)}.db", axis, **{"seed": 0} | settings)
+
+    return make
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The time that studies see, in `clock.now`."""
+
+    class Clock:
+        now = 1e9
+
+        def time(self):
+            return self.now
+
+    monkeypatch.setattr("regretless.study.ledger.time", fake := Clock())
+    return fake

@@ -1,0 +1,239 @@
+"""Databases that are old, new, foreign, damaged or out of reach."""
+
+import shutil
+import sqlite3
+import traceback
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from regretless import Study
+from regretless.study import StorageError, StoreRefused
+from regretless.study.storage import migrate, schema
+
+MIGRATIONS = Path(migrate.__file__).with_name("migrations")
+
+
+def test_the_migrations_build_the_declared_schema(new_study, storage):
+    def differences(session):
+        options = {"version_table": schema.version.name, "compare_type": True}
+        context = MigrationContext.configure(session.connection, opts=options)
+        return compare_metadata(context, schema.metadata)
+
+    assert new_study(storage=storage)._database.read(differences) == []
+    revisions = [script.revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions()]
+    assert revisions[::-1] == list(schema.VERSIONS)
+
+
+@pytest.mark.parametrize("version", schema.VERSIONS)
+def test_a_database_of_each_version_opens_whole(tmp_path, version, clock):
+    path = shutil.copy(Path(__file__).with_name("databases") / f"version_{version}.db", tmp_path)
+    prices = Study(path, name="prices")
+    assert [(r.state, r.reward) for r in prices.trials()] == [
+        *[("imported", 0), ("imported", 12.5)],
+        *[("told", 10), ("expired", 0), ("told", 7), ("open", None), ("held", 5)],
+    ]
+    assert next(prices.trials()).params == {"price": 6}
+    assert prices.import_log(pd.DataFrame({"price": [6, 12.5], "reward": [0, 12.5]})).repeated == 2
+    prices.tell_many({4: 1, prices.ask().id: 2})
+    status = prices.status()
+    assert (status.asked, status.told, status.held, status.reward_sum) == (6, 7, 0, 37.5)
+
+    headlines = Study(path, name="headlines")
+    best = headlines.best()
+    assert (best.params, best.mean, best.count) == ({"text": "=1+1"}, 1, 10)
+    assert (headlines.ask().id, headlines.settings.summary()["Policy"]) == (21, "KLUCB(phi=True)")
+
+
+def test_an_older_schema_is_migrated_wholly_or_not_at_all(
+    new_study, storage, sql, tmp_path, monkeypatch
+):
+    new_study(storage=storage).ask()
+    later = shutil.copytree(MIGRATIONS, tmp_path / "migrations") / "versions" / "later.py"
+    monkeypatch.setattr(migrate, "__file__", str(tmp_path / "migrate.py"))
+    monkeypatch.setattr(schema, "VERSIONS", (*schema.VERSIONS, "later"))
+    script = f"""from alembic import op
+revision, down_revision = "later", "{schema.VERSIONS[-2]}"
+def upgrade():
+    op.execute("ALTER TABLE regretless_trials ADD note TEXT")
+"""
+    later.write_text(script + "    op.execute('nonsense')")
+    with pytest.raises(StorageError, match="nonsense"):
+        Study(storage)
+    later.write_text(script)
+    assert Study(storage).ask().id == 2
+    assert sql(storage, "SELECT note FROM regretless_trials") == [(None,), (None,)]
+
+
+def test_a_newer_schema_is_refused_even_by_an_open_study(new_study, storage, sql):
+    study = new_study(storage=storage)
+    sql(storage, "UPDATE regretless_version SET version_num = '99'")
+    for call in (study.ask, lambda: Study(storage), lambda: new_study(storage=storage, name="b")):
+        with pytest.raises(StoreRefused, match=r"newer regretless.*version 99.*Upgrade"):
+            call()
+    assert sql(storage, "SELECT asked FROM regretless_totals") == [(0,)]
+
+
+def test_a_foreign_database_is_refused(new_study, storage, sql):
+    sql(storage, "CREATE TABLE orders (id INTEGER)")
+    with pytest.raises(StoreRefused, match=r"another program's database.*'orders'"):
+        new_study(storage=storage)
+    with pytest.raises(Exception, match="regretless_version"):
+        sql(storage, "SELECT * FROM regretless_version")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DROP TABLE regretless_logs",
+        "DELETE FROM regretless_version",
+        "DELETE FROM regretless_totals",
+        "DELETE FROM regretless_trials WHERE id = 2",
+        "DELETE FROM regretless_journal WHERE tick = 3",
+        "UPDATE regretless_studies SET settings = '{}'",
+        "UPDATE regretless_blocks SET checksum = 0",
+    ],
+)
+@pytest.mark.parametrize("call", [Study.ask, Study.best])
+def test_damaged_tables_are_refused(new_study, storage, sql, damage, call):
+    study = new_study(storage=storage)
+    study.import_log(pd.DataFrame({"price": [6], "reward": [1]}))
+    study.ask_many(3)
+    sql(storage, damage)
+    with pytest.raises(StoreRefused, match="damaged"):
+        call(Study(storage))
+
+
+def spoil(path, kind):
+    content = path.read_bytes()
+    if kind in ("foreign", "newer"):
+        if kind == "foreign":
+            path.unlink()
+        with closing(sqlite3.connect(path)) as other, other:
+            other.execute(
+                "CREATE TABLE orders (id)"
+                if kind == "foreign"
+                else "UPDATE regretless_version SET version_num = '99'"
+            )
+        return
+    middle = len(content) // 8192 * 4096
+    contents = {
+        "text": b"price,reward\n6,1\n",
+        "one byte": b"\n",
+        "cut short": content[:middle],
+        "overwritten": content[:middle] + b"\xff" * 4096 + content[middle + 4096 :],
+    }
+    path.write_bytes(contents[kind])
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ("foreign", "another program's"),
+        ("newer", "newer regretless"),
+        ("text", "not a database"),
+        ("one byte", "not a database"),
+        ("cut short", "is damaged"),
+        ("overwritten", "is damaged"),
+    ],
+)
+def test_a_refused_file_is_left_untouched(new_study, tmp_path, kind, message):
+    path = tmp_path / "study.db"
+    with new_study(storage=path) as study:
+        study.ask_many(900)
+    spoil(path, kind)
+    before = path.read_bytes()
+    for attempt in (lambda: Study(path), lambda: new_study(storage=path)):
+        with pytest.raises(StoreRefused, match=message):
+            attempt()
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+def test_a_mistyped_path_makes_no_file(new_study, tmp_path):
+    with pytest.raises(StoreRefused, match=r"no study at .*shpo\.db"):
+        Study(tmp_path / "shpo.db")
+    with pytest.raises(StoreRefused, match="folder does not exist"):
+        new_study(storage=tmp_path / "absent" / "shop.db")
+    with pytest.raises(StoreRefused, match="not a file"):
+        new_study(storage=tmp_path)
+    with pytest.raises(ValueError, match="always kept on disk"):
+        new_study(storage=":memory:")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_path_is_fixed_at_opening_and_taken_literally(new_study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = new_study(storage="a%20b #é@1.db")
+    study.close()
+    monkeypatch.chdir(tmp_path.parent)
+    study.ask()
+    assert Study(f"sqlite:///{tmp_path}/a%20b #é@1.db").status().asked == 1
+
+
+def test_nothing_is_acknowledged_into_a_deleted_file(new_study, tmp_path):
+    study = new_study(storage=tmp_path / "study.db")
+    trial = study.ask()
+    (tmp_path / "study.db").unlink()
+    with pytest.raises(StoreRefused, match="deleted while the study was open"):
+        study.tell(trial.id, 1)
+
+
+def test_the_database_is_not_taken_for_a_log_or_an_export(new_study, tmp_path):
+    study = new_study(storage=tmp_path / "study.db")
+    (tmp_path / "link").symlink_to("study.db-wal")
+    for call in (study.export, study.import_log):
+        for name in ("study.db", "link"):
+            with pytest.raises(ValueError, match="own database"):
+                call(tmp_path / name)
+
+
+def test_commits_are_synced_whatever_the_default(new_study, storage):
+    if "://" in storage:
+        storage, query, durable = (
+            f"{storage}%20-csynchronous_commit=off",
+            "SHOW synchronous_commit",
+            "on",
+        )
+    else:
+        query, durable = "PRAGMA synchronous", 2
+    database = new_study(storage=storage)._database
+    assert database.read(lambda session: session.cursor.execute(query).fetchall()) == [(durable,)]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "postgresql://shop:{0}@/postgres?host={1}",
+        "postgres://shop@/postgres?host={1}&password={0}",
+        "postgresql://shop:{0}@/postgres?host={1}/absent",
+        "postgresql://shop:x@{0}@/postgres?host={1}",
+        "postgresql://shop@/postgres?host={1}&password=x@{0}",
+        "postgresql://shop:{0}/postgres?host={1}",
+        "postgresql:/shop:{0}@/postgres?host={1}",
+        "postgresql//shop:{0}@/postgres?host={1}",
+        "shop:{0}@/postgres?host={1}",
+        "nosuch://shop:{0}@/postgres?host={1}",
+        "host={1} user=shop password={0}",
+    ],
+)
+def test_a_password_shows_in_no_error(new_study, server, form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    password = "wrong" + "secret"
+    with pytest.raises((ValueError, StorageError)) as raised:
+        new_study(storage=form.format(password, server.folder))
+    assert password not in "".join(traceback.format_exception(raised.value))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_password_shows_in_no_repr_or_report(new_study, server, tmp_path):
+    from regretless.report.study import write_report
+
+    study = new_study(storage=server.new_url())
+    assert "postgresql://shop@/postgres" in repr(study)
+    page = write_report(study, tmp_path / "study.html").read_text()
+    assert server.password not in repr(study) + repr(vars(study)) + page
