@@ -31,7 +31,8 @@ def assert_same(first, second):
 @pytest.fixture
 def own_function(tmp_path):
     """The workers cannot import these files, as on another machine."""
-    source = "def f(x): return 1 - abs(x - 0.3)"
+    (tmp_path / f"{tmp_path.name}_peak.py").write_text("def peak(): return 0.3")
+    source = f"from {tmp_path.name}_peak import peak\ndef f(x): return 1 - abs(x - peak())"
     (tmp_path / "mine.py").write_text(source)
 
 

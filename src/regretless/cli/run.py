@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from regretless.cli.options import whole_number
 from regretless.cli.output import JsonFlag, print_json, print_line, print_table
 
 if TYPE_CHECKING:
@@ -21,11 +22,19 @@ def run(
         Path | None, Option(help="The results folder. By default NAME.results, beside the file.")
     ] = None,
     data: Annotated[Path | None, Option(help="The table of the problems that name none.")] = None,
-    repetitions: Annotated[float | None, Option(metavar="N", help="Replaces the file's.")] = None,
-    horizon: Annotated[
-        list[float] | None, Option(metavar="T", help="Replaces the file's. Repeat it for several.")
+    repetitions: Annotated[
+        int | None,
+        Option(
+            "--repetitions", "-n", parser=whole_number, metavar="N", help="Replaces the file's."
+        ),
     ] = None,
-    seed: Annotated[int | None, Option(help="Replaces the file's.")] = None,
+    horizon: Annotated[
+        list[int] | None,
+        Option(
+            "--horizon", "-T", parser=whole_number, metavar="N", help="Likewise. It may repeat."
+        ),
+    ] = None,
+    seed: Annotated[int | None, Option(help="Likewise.")] = None,
     workers: Annotated[int | None, Option(help="Threads. By default one a core.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
@@ -52,8 +61,8 @@ def run(
             file,
             output,
             data=data,
-            repetitions=repetitions,  # type: ignore[arg-type]
-            horizons=horizon or None,  # type: ignore[arg-type]
+            repetitions=repetitions,
+            horizons=horizon or None,
             seed=seed,
             workers=workers,
             executor=executor,
