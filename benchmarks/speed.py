@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import peers
-from measure import Row, cost, process, seconds
+from measure import Row, cost, process
 
 import regretless as rl
 
@@ -81,9 +81,9 @@ def _trees(label, tent, rng):
 def _cores_and_memory(means):
     cases = (rl.UCB(), rl.Arms(means), 20_000, 4096), (rl.Refine(), rl.problems.tent(), 10_000, 200)
     for policy, *job in cases:
-        one = seconds(partial(rl.simulate, policy, *job, workers=1), budget=2)
-        two = simulation(f"{policy} on two cores", policy, *job, workers=2)
-        yield two.beside("one core", one / two.count, 1.8)
+        one, two = (cost(partial(rl.simulate, policy, *job, workers=n), budget=3) for n in (1, 2))
+        row = Row(f"{policy} on two cores", two, job[1] * job[2], "round")
+        yield row.beside("one core", one.seconds / row.count, 1.8)
     for horizon in (10**4, 10**8):
         program = f"rl.simulate(rl.MOSS(), rl.Arms({means.tolist()}), {horizon}, 1000)"
         name = f"A whole process: MOSS(), T = {horizon:,} × 1,000"
