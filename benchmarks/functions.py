@@ -62,7 +62,7 @@ def _bernoulli(rng, _):
         yield f"{name}, {size:,} pairs", _many(on_pairs(ours), size, "pair", peer, on_pairs(theirs))
     ours, theirs, peer = on_vectors(rl.kl), on_vectors(stats.entropy), "SciPy's entropy"
     yield "kl, vectors of 10", _single(ours(10), peer, theirs(10))
-    yield f"kl, vectors of {SIZE:,}", _many(ours, SIZE, "entry", peer, theirs)
+    yield f"kl, vectors of {SIZE:,}", _many(ours, SIZE, "term", peer, theirs)
 
 
 def _laws(rng, _):
@@ -100,8 +100,8 @@ def _bounds(rng, _):
         (rl.bounds.lai_robbins, means, SIZE),
         (rl.bounds.doubling_sum, lipschitz, 1000),
         (rl.bounds.nested, lipschitz, 1000),
-        (rl.bounds.minimax_finite, 10, 100),
-        (rl.bounds.minimax_lipschitz, lipschitz, 100),
+        (rl.bounds.minimax_finite, 10, 50),
+        (rl.bounds.minimax_lipschitz, lipschitz, 50),
     ):
 
         def prepare(size, formula=formula, argument=argument):
@@ -136,7 +136,7 @@ def _tables(rng, folder):
             return partial(build, saved(size), "price", "sold")
 
         yield f"{name}, 100 rows", _single(prepare(100), "pandas", with_pandas(100))
-        yield f"{name}, {SIZE // 2:,} rows", _many(prepare, SIZE // 2, "row", "pandas", with_pandas)
+        yield f"{name}, {SIZE // 5:,} rows", _many(prepare, SIZE // 5, "row", "pandas", with_pandas)
 
 
 def _commands(rng, folder):

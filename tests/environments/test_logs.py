@@ -67,6 +67,20 @@ def test_on_a_log_scale_zero_lies_one_step_down(saved):
     assert curve.domain == ("log10 dose", -1, 2)
 
 
+def test_actions_that_rarely_repeat_must_be_pooled():
+    rng = np.random.default_rng(0)
+    prices = rng.uniform(10, 20, 4000)
+    log = pd.DataFrame({"price": prices, "sold": rng.random(4000) < 2 - prices / 10})
+    with pytest.raises(ValueError, match="follow the noise: pool them with bins"):
+        curve_from_table(log, "price", "sold")
+    curve = curve_from_table(log, "price", "sold", bins=4)
+    assert curve.actions == pytest.approx([11.25, 13.75, 16.25, 18.75], abs=0.1)
+    assert curve.means == pytest.approx([0.875, 0.625, 0.375, 0.125], abs=0.05)
+    assert curve.observations == 4000
+    exact = log.assign(sold=(1 + np.sin(9 * prices)) / 2)
+    assert curve_from_table(exact, "price", "sold").lipschitz == pytest.approx(45, rel=0.01)
+
+
 def test_one_problem_a_group(saved):
     curves = curve_from_table(saved(DOSES), "dose", "cured", count="n", by="drug")
     assert {key: curve.observations for key, curve in curves.items()} == {"x": 50, "y": 10}

@@ -8,19 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from typer import Argument, Option
 
 from regretless.cli.options import (
-    CAPPED,
-    PROBLEM_HELP,
     Horizon,
     NoPlot,
     Plot,
     Policies,
-    capped,
-    describe,
     plot_path,
-    takes_a_problem,
     whole_number,
 )
 from regretless.cli.output import JsonFlag, amount, print_json, print_line, print_table
+from regretless.cli.problem import CAPPED, PROBLEM_HELP, capped, describe, takes_a_problem
 
 if TYPE_CHECKING:
     from regretless._arrays import Floats

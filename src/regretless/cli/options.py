@@ -1,20 +1,11 @@
 """The options that `demo`, `simulate` and `bound` share."""
 
-import inspect
 import re
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
-
-CAPPED = "the most that can be lost"
-PROBLEM_HELP = (
-    "tent, garland, sines, needle or pyramid; arms such as 0.1,0.5 or '0.3,beta(2,5)'; "
-    "FILE.py:NAME for your own function or problem; or a CSV file, with its columns."
-)
 
 
 def whole_number(text: Any) -> int:
@@ -23,10 +14,6 @@ def whole_number(text: Any) -> int:
     if not re.fullmatch(r"\d{1,30}|\d{1,15}(\.\d*)?[eE]\+?\d\d?", plain) or float(plain) % 1:
         raise typer.BadParameter(f"{text!r} is not a whole number such as 10000 or 1e9")
     return int(plain) if plain.isdigit() else int(float(plain))
-
-
-def _column(purpose: str) -> Any:
-    return Option(metavar="COLUMN", help=f"Table: {purpose}")
 
 
 Horizon = Annotated[
@@ -49,69 +36,6 @@ Plot = Annotated[Path, Option(metavar="FILE", help="The plot: a .png, .pdf or .s
 NoPlot = Annotated[bool, Option("--no-plot", help="Write no plot.")]
 
 
-def _problem_options(
-    lipschitz: Annotated[
-        float | None, Option("--lipschitz", "-L", metavar="L", help="Function: bounds need it.")
-    ] = None,
-    exponent: Annotated[
-        float | None, Option(metavar="A", help="Function: its Hölder exponent, by default 1.")
-    ] = None,
-    dimension: Annotated[
-        int | None, Option("--dimension", "-d", metavar="D", help="Function: by default 1.")
-    ] = None,
-    maximum: Annotated[
-        float | None, Option(metavar="M", help="Function: by default it is searched for.")
-    ] = None,
-    noise: Annotated[
-        str | None, Option(metavar="KIND", help="Function: bernoulli, beta or FILE.py:NAME.")
-    ] = None,
-    concentration: Annotated[
-        float | None, Option(metavar="C", help="Function: a + b of Beta noise, by default 10.")
-    ] = None,
-    arm: Annotated[str | None, _column("names the arm. It gives finite arms.")] = None,
-    action: Annotated[str | None, _column("a number such as a price. It gives a curve.")] = None,
-    reward: Annotated[str | None, _column("the reward; with --count, the total.")] = None,
-    count: Annotated[str | None, _column("observations in the row, by default 1.")] = None,
-    reward_range: Annotated[
-        tuple[float, float] | None,
-        Option(metavar="LOW HIGH", help="Table: of one reward, by default 0 1."),
-    ] = None,
-    minimize: Annotated[bool, Option("--minimize", help="Table: lower is better.")] = False,
-    log: Annotated[bool, Option("--log", help="Table: actions on a log scale.")] = False,
-    where: Annotated[
-        list[str] | None, Option(metavar="COLUMN=VALUE", help="Table: keep only such rows.")
-    ] = None,
-) -> None:
-    """Its signature is the list of the options that describe a problem."""
-
-
-def takes_a_problem(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the problem's options to a command, which gets those that were given as `**options`."""
-    shared = inspect.signature(_problem_options).parameters
-    *own, _ = inspect.signature(command).parameters.values()
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        if given["where"]:
-            given["where"] = _filters(given["where"])
-        unset = [name for name in shared if given[name] is shared[name].default]
-        command(**{name: value for name, value in given.items() if name not in unset})
-
-    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    run.__annotations__ = command.__annotations__ | _problem_options.__annotations__
-    return run
-
-
-def _filters(texts: list[str]) -> dict[str, str]:
-    filters = {}
-    for text in texts:
-        column, equals, value = text.partition("=")
-        if not (column and equals) or column in filters:
-            raise ValueError(f"--where takes COLUMN=VALUE, once for a column, got {text!r}")
-        filters[column] = value
-    return filters
-
-
 def plot_path(plot: Path, no_plot: bool) -> Path | None:
     """Checked before any long work."""
     from regretless.report.saving import figure_format
@@ -122,21 +46,3 @@ def plot_path(plot: Path, no_plot: bool) -> Path | None:
     if not plot.parent.is_dir():
         raise ValueError(f"--plot: there is no folder {plot.parent}")
     return plot
-
-
-def describe(problem: Any) -> str:
-    """The problem's name, and what its bounds rest on."""
-    setting = problem.facts().setting
-    notes = [f"{problem.observations:,} observations"] if hasattr(problem, "observations") else []
-    if not setting.arms:
-        notes += [f"{setting.dimension} dimensions"] * (setting.dimension > 1)
-        notes += [f"maximum {problem.maximum:.4g}"] if hasattr(problem, "maximum") else []
-        stated = setting.lipschitz is not None
-        notes += [f"L = {setting.lipschitz:.4g}" if stated else "no bound without --lipschitz"]
-        notes += [f"exponent {setting.exponent:g}"] * (setting.exponent != 1)
-    return f"{problem.name}: {', '.join(notes)}" if notes else str(problem.name)
-
-
-def capped(bounds: Any, worst: float) -> bool:
-    """Whether the last of these bounds says no more than the worst possible regret."""
-    return bounds is not None and bool(bounds[-1] >= worst * (1 - 1e-12))

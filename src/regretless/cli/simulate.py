@@ -7,20 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from regretless.cli.options import (
-    CAPPED,
-    PROBLEM_HELP,
     Horizon,
     NoPlot,
     Plot,
     Policies,
     Repetitions,
     Seed,
-    capped,
-    describe,
     plot_path,
-    takes_a_problem,
 )
 from regretless.cli.output import JsonFlag, amount, print_json, print_line, print_table
+from regretless.cli.problem import CAPPED, PROBLEM_HELP, capped, describe, takes_a_problem
 
 if TYPE_CHECKING:
     from regretless import Result

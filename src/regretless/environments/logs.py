@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from regretless._arrays import Floats, Ints
-from regretless._checks import one_of
+from regretless._checks import MAX_ARMS, one_of, whole
 from regretless.environments.arms import Arms
 from regretless.environments.continuum import Continuum
 from regretless.environments.records import Records, read_groups
@@ -39,8 +39,15 @@ class LoggedCurve(Logged, Continuum):
     actions: Floats  # the logged ones, rising, in the table's units
     points: Floats  # where they lie in [0, 1]
 
-    def __init__(self, records: Records, column: str, log: bool) -> None:
+    def __init__(self, records: Records, column: str, log: bool, bins: int | None) -> None:
         self.actions, self.counts, self.means = records.tally()
+        if bins and len(self.actions) > bins:
+            self._pool(bins, log)
+        elif not bins and self._follows_noise():
+            raise ValueError(
+                f"{records.name}: most values of {column} occur once, so a curve through them "
+                "would follow the noise: pool them with bins, such as 10"
+            )
         if len(self.actions) < 2 + (log and self.actions[0] == 0):
             raise ValueError(
                 f"{records.name}: a curve needs two values of {column}{' above 0' * log}, but "
@@ -59,6 +66,21 @@ class LoggedCurve(Logged, Continuum):
             name=records.name,
             domain=(f"log10 {column}" if log else column, float(places[0]), float(places[-1])),
         )
+
+    def _pool(self, bins: int, log: bool) -> None:
+        places = _logarithms(self.actions) if log else self.actions
+        edges = np.linspace(places[0], places[-1], bins + 1)[1:-1]
+        _, cells = np.unique(np.searchsorted(edges, places, "right"), return_inverse=True)
+        counts = np.bincount(cells, self.counts)
+        self.actions = np.bincount(cells, self.counts * self.actions) / counts
+        self.means = np.bincount(cells, self.counts * self.means) / counts
+        self.counts = counts.astype(np.int64)
+
+    def _follows_noise(self) -> bool:
+        """Thinning a smooth curve keeps its ups and downs; thinning noise halves them."""
+        thinned = sum(np.abs(np.diff(self.means[first::2])).sum() for first in (0, 1)) / 2
+        rough = np.abs(np.diff(self.means)).sum() > 1.5 * thinned
+        return bool(rough and len(self.means) > 20 and np.mean(self.counts == 1) > 0.5)
 
 
 def arms_from_table(
@@ -99,6 +121,7 @@ def curve_from_table(
     reward: str,
     *,
     log: bool = False,
+    bins: int | None = None,
     count: str | None = None,
     reward_range: tuple[float, float] = (0, 1),
     minimize: bool = False,
@@ -110,7 +133,8 @@ def curve_from_table(
 
     The actions map to [0, 1], the steepest segment gives the Lipschitz constant, and rewards are
     Bernoulli. With `log` the actions are spaced by their logarithms; 0, such as a control dose,
-    then lies one median step below the next. The other arguments are those of `arms_from_table`.
+    then lies one median step below the next. `bins` pools the actions in so many equal ranges, each
+    at its mean action. The other arguments are those of `arms_from_table`.
 
     >>> from pandas import DataFrame
     >>> log = DataFrame({"price": [5, 5, 10, 10, 25, 25], "paid": [5, 5, 10, 10, 0, 0]})
@@ -118,11 +142,12 @@ def curve_from_table(
     >>> curve.points, curve.means, curve.lipschitz
     (array([0.  , 0.25, 1.  ]), array([0.2, 0.4, 0. ]), 0.8)
     """
+    pooled = None if bins is None else whole("bins", bins, 2, MAX_ARMS)
     least = 0 if one_of("log", log, (True, False)) else -np.inf
     groups = read_groups(
         source, action, least, reward, count, reward_range, minimize, where, by, name
     )
-    return _built(groups, lambda records: LoggedCurve(records, action, log))
+    return _built(groups, lambda records: LoggedCurve(records, action, log, pooled))
 
 
 def _built(groups: dict[str, Records], build: Callable[[Records], P]) -> P | dict[str, P]:
