@@ -13,6 +13,7 @@ from measure import HEADER, markdown
 GROUPS = {
     "speed": "The simulator, against its targets",
     "policies": "Every policy, on fresh problems",
+    "live": "The live study and the table reader",
     "functions": "Divergences, bounds, problems from tables, and commands",
     "experiments": "Experiment files",
 }

@@ -16,6 +16,7 @@ from regretless.study.space import Range
 from regretless.theory.confidence import interval, lower_end
 
 FEW = 256  # with at most so many settings, an interval never pools one with its neighbours
+CLOSE_UP = 8  # a pooled estimate rests on at least 1/CLOSE_UP of the surest cell's rewards
 CANDIDATES = 64  # cells that are weighed exactly
 
 
@@ -59,8 +60,11 @@ class Estimates:
             low, high = self.settings.reward
             return Best(None, None, (float(low), float(high)), 0)
         surest = self._surest()
-        leaf = self._leaf_in(surest)
-        node, region = (leaf, None) if self.exact else (surest, self._region(surest))
+        node = leaf = self._leaf_in(surest)
+        # The whole of the surest cell earns less than its peak, which its interval would then miss.
+        while not self.exact and self.counts[node] * CLOSE_UP < self.counts[surest]:
+            node //= 2
+        region = None if self.exact else self._region(node)
         count, mean, low, high = (float(column[0]) for column in self.cells([node]))
         return Best(self.params(leaf), mean, (low, high), int(count), region)
 

@@ -96,7 +96,8 @@ class Settings:
         space = Space(
             {name: (Choice if "options" in a else Range)(**a) for name, a in axes.items()}
         )
-        return cls(**values | {"space": space, "reward": tuple(values["reward"])})
+        values.update(space=space, reward=tuple(values["reward"]))
+        return cls(**values)
 
 
 def clean(**arguments: Any) -> dict[str, Any]:

@@ -1,0 +1,204 @@
+"""The live study beside Optuna, with every commit synced; then its commands and the table reader."""
+
+import itertools
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from unittest.mock import patch
+from uuid import uuid4
+
+import numpy as np
+import sqlalchemy as sa
+from measure import Cost, Row, cost, process, scaled, seconds
+
+import regretless as rl
+from regretless.tables import read_table
+
+SPACE, REWARD = {"price": rl.Range(5, 50)}, (0, 50)
+STEPS = 1000  # in one timed call, so that it includes the saving of snapshots
+
+
+class Shop:
+    """Customers with a fresh demand curve, and scratch files."""
+
+    def __init__(self, rng, folder):
+        self.rng, self.folder, self.usual_budget = rng, Path(folder), rng.uniform(12, 35)
+        self.budgets = itertools.cycle(self.draw_budgets(100_003).tolist())
+
+    def draw_budgets(self, count):
+        return self.usual_budget * self.rng.lognormal(0, 0.4, count)
+
+    def revenue(self, price):
+        return price if price <= next(self.budgets) else 0.0
+
+    def file(self, suffix=".db"):
+        return self.folder / f"{uuid4().hex}{suffix}"
+
+    def study(self, storage=None, space=SPACE, **settings):
+        return rl.Study(storage or self.file(), space, reward=REWARD, **settings)
+
+    def play(self, study, trials, batch=1):
+        for _ in range(trials // batch):
+            if batch == 1:
+                trial = study.ask()
+                study.tell(trial.id, self.revenue(trial.params["price"]))
+            else:
+                asked = study.ask_many(batch)
+                study.tell_many({t.id: self.revenue(t.params["price"]) for t in asked})
+
+    def steps(self, name, study, batch=1):
+        return Row(name, cost(partial(self.play, study, STEPS, batch), 1.5), STEPS, "trial")
+
+    def optuna(self, storage):
+        """Seconds for an ask and a tell, early in a study, where Optuna is at its fastest."""
+        try:
+            import optuna
+            from optuna.storages.journal import JournalFileBackend, JournalStorage
+        except ImportError:
+            return None
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        if isinstance(storage, Path):
+            storage = JournalStorage(JournalFileBackend(str(storage)))
+        study = optuna.create_study(storage=storage, sampler=optuna.samplers.RandomSampler())
+
+        def play():
+            for _ in range(30):
+                trial = study.ask()
+                study.tell(trial, self.revenue(trial.suggest_float("price", 5, 50)))
+
+        return seconds(play, 1.5) / 30
+
+    def log(self, count, separator=","):
+        prices = self.rng.uniform(5, 50, count).round(2)
+        revenues = np.where(prices <= self.draw_budgets(count), prices, 0)
+        lines = map(f"{{}}{separator}{{}}\n".format, prices.tolist(), revenues.tolist())
+        text = f"price{separator}reward\n" + "".join(lines)
+        (path := self.file(".csv")).write_text(text if separator == "," else text.replace(".", ","))
+        return path
+
+
+def rows(rng, options):
+    with tempfile.TemporaryDirectory(dir=".") as folder:  # /tmp may be in memory, with no syncing
+        shop = Shop(rng, folder)
+        single = shop.steps("ask and tell, SQLite", shop.study())
+        parts = {
+            "ask and tell, SQLite": lambda: _sqlite(shop, single),
+            "ask and tell, PostgreSQL": lambda: _postgres(shop, options.postgres),
+            "import_log read_table": lambda: _logs(shop, single),
+            "with 10^6 trials": lambda: _large(shop),
+            "best export report": lambda: _reading(shop),
+            "regretless study": lambda: _commands(shop),
+        }
+        for name, part in parts.items():
+            if options.only.search(name):
+                yield from part()
+
+
+def _sqlite(shop, single):
+    yield single.beside("Optuna on SQLite", shop.optuna(f"sqlite:///{shop.file()}"), 20)
+    yield single.beside("Optuna's journal file", shop.optuna(shop.file(".log")), 2)
+    batches = shop.steps(f"{single.name}, batches of 100", shop.study(), 100)
+    yield batches.beside("single calls", single.each, 5)
+    yield shop.steps(f"{single.name}, with an expiry", shop.study(expiry=3600))
+    options = {"price": rl.Choice(np.linspace(5, 50, 10))}
+    yield shop.steps(f"{single.name}, 10 options", shop.study(space=options))
+
+
+def _postgres(shop, url):
+    if url is None:
+        return
+    url = sa.make_url(url).set(drivername="postgresql+psycopg")
+    engine = sa.create_engine(url, isolation_level="AUTOCOMMIT")
+    schemas = [f"benchmark_{uuid4().hex}" for _ in range(2)]
+    ours, theirs = (
+        url.update_query_dict({"options": f"-csearch_path={schema}"}).render_as_string(False)
+        for schema in schemas
+    )
+    with engine.connect() as connection:
+        try:
+            for schema in schemas:
+                connection.execute(sa.schema.CreateSchema(schema))
+            single = shop.steps("ask and tell, PostgreSQL", shop.study(ours))
+            yield single.beside("Optuna on the same server", shop.optuna(theirs), 10)
+            batches = shop.steps(f"{single.name}, batches of 100", shop.study(ours, name="b"), 100)
+            yield batches.beside("single calls", single.each, 5)
+        finally:
+            for schema in schemas:
+                connection.execute(sa.schema.DropSchema(schema, cascade=True, if_exists=True))
+
+
+def _logs(shop, single):
+    def importing(count):
+        path = shop.log(count)
+        return lambda: shop.study().import_log(path)
+
+    def reading(count, separator):
+        path = shop.log(count, separator)
+
+        def read():
+            table = read_table(path, ["price", "reward"])
+            return table.numbers("price"), table.numbers("reward")
+
+        return read
+
+    small = scaled("import_log, 10^5 rows", importing, 10**5, "row")
+    yield small
+    large = Row("import_log, 10^6 rows", small.tenfold, 10**6, "row")
+    yield large.beside("single calls", single.each, 100)
+    for separator, kind in ((",", "plain"), (";", "decimal commas")):
+        prepare = partial(reading, separator=separator)
+        yield scaled(f"read_table, {kind}, 3·10^4 rows", prepare, 30_000, "row")
+
+
+def _large(shop):
+    path, found = shop.file(), []
+    study = shop.study(path)
+    for size in (10**4, 10**6):
+        shop.play(study, size - study.status().asked, 1000)
+        opens = []
+        # Only a small file is checked whole when it opens, which would flatter the large one.
+        with patch("regretless.study.storage.sqlite.VERIFIED_BYTES", 0):
+            for _ in range(40):  # at every distance from the last snapshot
+                shop.play(study, 37, 37)
+                start = perf_counter()
+                with rl.Study(path) as reopened:
+                    reopened.ask()
+                opens.append(perf_counter() - start)
+        opening = Row("open and ask, with 10^6 trials", Cost(np.mean(opens)))
+        found.append([shop.steps("ask and tell, with 10^6 trials", study), opening])
+    for small, large in zip(*found, strict=True):
+        yield large.beside("with 10^4", small.each, 0.5)
+
+
+def _reading(shop):
+    from regretless.report.study import write_report
+
+    small, large = shop.study(), shop.study()
+    shop.play(small, 10**4, 1000)
+    shop.play(large, 10**5, 1000)
+    calls = {
+        "best": rl.Study.best,
+        "export": lambda study: study.export(shop.file(".csv")),
+        "report": lambda study: write_report(study, shop.file(".html")),
+    }
+    for name, call in calls.items():
+        row = Row(f"{name}, 10^4 trials", cost(partial(call, small)))
+        yield replace(row, tenfold=cost(partial(call, large)))
+
+
+def _commands(shop):
+    path = shop.file()
+    commands = {
+        "create": ["--range", "price=5:50", "--reward", "0:50"],
+        "import": [shop.log(10**4), "--again"],
+        "ask": [],
+        "tell": [1, 0],
+        "status": [],
+        "export": [shop.file(".csv")],
+        "report": [shop.file(".html")],
+    }
+    for name, arguments in commands.items():
+        command = ["-m", "regretless", "study", name, path, *arguments]
+        yield Row(f"regretless study {name}", process(command))
