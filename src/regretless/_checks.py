@@ -2,6 +2,8 @@
 
 import math
 import reprlib
+import shlex
+import sys
 from collections.abc import Collection
 from importlib import import_module
 from numbers import Real
@@ -26,8 +28,10 @@ def refusal(name: str, allowed: str, value: object) -> ValueError:
 
 
 def _is_finite(value: Any) -> bool:
-    is_real = isinstance(value, Real) and not isinstance(value, bool)
-    return is_real and bool(abs(value) < 1e308)
+    try:
+        return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    except OverflowError:
+        return False
 
 
 def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
@@ -77,6 +81,9 @@ def extra(module: str, name: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise ImportError(
-            f"this needs {module}: in the regretless folder, run pip install '.[{name}]'"
-        ) from error
+        from importlib.metadata import requires
+
+        lines = (line.partition(";") for line in requires("regretless") or ())
+        wanted = [package for package, _, marker in lines if name in marker]
+        command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+        raise ImportError(f"this needs the extra {name!r}. Install it with: {command}") from error

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -66,6 +66,8 @@ def test_the_maximum_is_found_at_a_cusp(peak, exponent):
 
 
 @settings(max_examples=6)
+@example([0.9999885559082031, 1.0])
+@example([0.0, 1e-5, 1.0])
 @given(st.lists(st.floats(0, 1), min_size=2, max_size=5))
 def test_the_maximum_is_found_in_a_box(peak):
     problem = rl.Continuum(lambda x: 0.9 - 0.8 * np.abs(x - peak).max(), 0.8, dimension=len(peak))

@@ -28,7 +28,7 @@ def test_the_frame_is_tidy(experiment):
 
 def test_without_pandas_the_frame_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(ImportError, match=r"pip install .*\[pandas\]"):
+    with pytest.raises(ImportError, match=r"pip install 'pandas>="):
         rl.load_results(STORED).frame()
 
 

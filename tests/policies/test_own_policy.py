@@ -90,6 +90,7 @@ def records_in_choose(state, rng):
     ("policy", "cause"),
     [
         (Own(lambda arms: None), "NamedTuple"),
+        (own(lambda state, rng: 0.0), "returns an integer"),
         (own(lambda state, rng: 1), "valid actions"),
         (own(lambda state, rng: random.randrange(len(state.sums))), "nothing but its state"),
         (own(records_in_choose), "records nothing"),
@@ -114,7 +115,7 @@ def test_check_policy_catches_a_false_bound():
 def test_what_numba_cannot_compile_is_named_and_still_runs_plain():
     table = {"arm": 1}
     policy = own(lambda state, rng: table["arm"])
-    with pytest.raises(ValueError, match=r"cannot compile.*table.*engine=\"plain\""):
+    with pytest.raises(ValueError, match=r"compile.*table.*test_own_policy.py, line.*plain"):
         rl.simulate(policy, ARMS, 10)
     assert rl.simulate(policy, ARMS, 10, engine="plain").pulls.sum(axis=0).tolist() == [0, 1000]
 
@@ -122,3 +123,8 @@ def test_what_numba_cannot_compile_is_named_and_still_runs_plain():
 def test_a_choice_out_of_range_is_refused_before_it_is_used():
     with pytest.raises(ValueError, match="an arm that does not exist"):
         rl.simulate(own(lambda state, rng: 2), ARMS, 10, engine="plain")
+
+
+def test_a_plain_mistake_is_told_in_pythons_words():
+    with pytest.raises(AttributeError, match="no attribute 'pullz'"):
+        rl.simulate(own(lambda state, rng: state.pullz.argmin()), ARMS, 10)

@@ -104,6 +104,10 @@ def test_compiled_and_plain_runs_agree_on_every_kind_of_reward(problem):
     [
         (lambda mean, rng: mean + rng.normal(), r"noise must give a reward in \[0, 1\].* gave"),
         (lambda mean, rng: PEAK["missing"], "raised KeyError"),
+        (lambda mean, rng: PEAK["missing"] if 0.1 < mean < 0.4 else mean, "raised KeyError"),
+        (lambda mean, rng: 2.0 if 0.1 < mean < 0.4 else mean, "gave 2"),
+        (lambda mean, rng: rng.random(), "must keep the mean"),
+        (lambda mean, rng: np.random.random() < mean, "only from the rng"),
     ],
 )
 def test_faulty_noise_is_named(noise, cause):

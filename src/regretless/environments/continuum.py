@@ -10,13 +10,12 @@ import numpy as np
 from regretless._arrays import Floats
 from regretless._checks import MAX_DIMENSION, number, refusal, whole
 from regretless.environments.averages import bin_averages
+from regretless.environments.noise import Noise, check_noise
 from regretless.environments.search import supremum, survey
 from regretless.policies.setting import Facts, Setting
 
 ROUNDING = 1e-12  # f may leave [0, 1] by this much
 MAXIMUM_TOLERANCE = 1e-6
-
-Noise = Literal["bernoulli", "beta"] | Callable[[float, np.random.Generator], float]
 
 
 class Continuum:
@@ -41,7 +40,7 @@ class Continuum:
         *,
         exponent: float = 1.0,
         dimension: int = 1,
-        noise: Noise = "bernoulli",
+        noise: Literal["bernoulli", "beta"] | Noise = "bernoulli",
         concentration: float = 10.0,
         maximum: float | None = None,
         name: str | None = None,
@@ -70,6 +69,8 @@ class Continuum:
         else:
             self.maximum = number("maximum", maximum, 0, 1)
             self.check_below_maximum(points[heights.argmax()])
+        if callable(noise):
+            check_noise(noise, np.quantile(heights, [0, 0.5, 1]).tolist())
 
     def values(self, points: Floats) -> Floats:
         """f at each row of an (n, d) array."""
@@ -170,4 +171,5 @@ class Continuum:
 
 
 def _call(point: Floats) -> str:
-    return f"f({', '.join(f'{x:.9g}' for x in point)})"
+    coordinates = ", ".join(f"{x:.9g}" for x in point)
+    return f"f({coordinates})" if len(point) == 1 else f"f([{coordinates}])"

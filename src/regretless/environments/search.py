@@ -47,7 +47,7 @@ def _evolve(values: Values, points: Floats, heights: Floats) -> float:
     from scipy.optimize import Bounds, differential_evolution
 
     def depths(columns: Any) -> Any:
-        return -values(np.clip(columns.T, 0, 1))
+        return -values(1 - np.abs(1 - np.abs(columns.T)))  # mirrored in the faces
 
     dimension, rng = points.shape[1], np.random.default_rng(0)
     radius = min(0.5, 2 * SURVEY_POINTS ** (-1 / dimension))

@@ -77,6 +77,15 @@ def _has_plain_state(policy: Policy) -> bool:
     return is_state(state) and _is_plain_data(state)
 
 
+def _chooses_an_action(policy: Policy) -> bool:
+    agent = _start(policy)
+    agent.make_room()
+    action = agent.state.choose(agent.rng)
+    if policy.space == "arms":
+        return isinstance(action, int | np.integer)
+    return isinstance(action, np.ndarray) and action.shape == (1,) and action.dtype == float
+
+
 def _plays_tiny_problems(policy: Policy) -> bool:
     starts = [{"arms": 1}, {"arms": 9}] if policy.space == "arms" else [{"dimension": 1}]
     settings: list[dict[str, Any]] = [s | {"horizon": t} for s in starts for t in (1, 4)]
@@ -135,6 +144,7 @@ def _keeps_its_bound(policy: Policy) -> bool:
 
 _RULES: dict[str, Callable[[Policy], bool]] = {
     "its state is a NamedTuple of numbers, arrays of numbers and such states": _has_plain_state,
+    "choose() returns an integer, or on a continuum an array of d floats": _chooses_an_action,
     "it plays valid actions, with one arm, one round or more arms than rounds": (
         _plays_tiny_problems
     ),

@@ -4,9 +4,12 @@ A state is a NamedTuple. Its methods, and the functions that they call, are comp
 """
 
 import hashlib
+import re
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import count
+from pathlib import Path
 from threading import RLock
 from types import CellType, FunctionType
 from typing import Any
@@ -21,13 +24,17 @@ from regretless.simulation.reach import fingerprint, globals_read, is_library
 from regretless.simulation.remote import PACKAGE, source_digest
 
 _OPTIONS = {"forceinline": True, "error_model": "numpy"}
-_COMPILED_FOLDERS = "theory", "policies", "simulation"
+_COMPILED_FOLDERS = "theory", "policies", "environments", "simulation"
 
 _lock = RLock()
 _compiled: dict[Hashable, Any] = {}
 _twins: dict[Hashable, type] = {}
 _kernels: dict[Hashable, Any] = {}
 _serial = count()
+
+
+class CompileError(Exception):
+    """Numba refused some code. The message is the line of its report that says why."""
 
 
 def _is_ours(thing: Any) -> bool:
@@ -151,21 +158,51 @@ def kernel(function: Any, *arguments: Any) -> Callable[..., Any]:
     Code made only of the package's own states is kept on disk. Each signature gets files of its
     own, named by the sources, so that neither an edit nor a concurrent process can mix them up.
     """
-    signature = tuple(map(numba.typeof, arguments))
-    with _lock:
-        if (function, signature) not in _kernels:
-            copy = _link(_copy(function), function)
-            sources = [source_digest(PACKAGE / name) for name in _COMPILED_FOLDERS]
-            digest = hashlib.sha256(repr((sources, signature)).encode()).hexdigest()
-            copy.__qualname__ += f"_{digest[:20]}"
-            compiled = numba.njit(
-                nogil=True,
-                error_model="numpy",
-                no_cfunc_wrapper=True,
-                cache=all(_is_ours(type(state)) for state in _states(arguments)),
-            )(copy)
-            _kernels[function, signature] = compiled.compile(signature), compiled
-        return _kernels[function, signature][0]  # type: ignore[no-any-return]
+    try:
+        signature = tuple(map(numba.typeof, arguments))
+        with _lock:
+            if (function, signature) not in _kernels:
+                cached = all(_is_ours(type(state)) for state in _states(arguments))
+                _kernels[function, signature] = _compile(function, signature, cached)
+    except OSError:
+        raise
+    except Exception as error:  # unsupported code raises many kinds, not only NumbaError
+        raise CompileError(_cause(str(error))) from error
+    return _kernels[function, signature][0]  # type: ignore[no-any-return]
+
+
+def _compile(function: Any, signature: tuple[Any, ...], cached: bool) -> tuple[Any, Any]:
+    """The entry point, and the dispatcher that keeps it alive."""
+    copy = _link(_copy(function), function)
+    sources = [source_digest(PACKAGE / name) for name in _COMPILED_FOLDERS]
+    digest = hashlib.sha256(repr((sources, signature)).encode()).hexdigest()
+    copy.__qualname__ += f"_{digest[:20]}"
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(copy)
+    if cached:
+        with suppress(RuntimeError):  # no folder is writable, so each process compiles anew
+            dispatcher.enable_caching()
+    return dispatcher.compile(signature), dispatcher
+
+
+def _cause(report: str) -> str:
+    """Numba's innermost complaint, and the first line of the user's code that it quotes."""
+    lines = [line.strip() for line in report.splitlines() if line.strip()]
+    complaint = next((line for line in lines if line.startswith(_COMPLAINTS)), lines[0])
+    places = re.findall(r'File "(.+)", line (\d+):', report)
+    theirs = [place for place in places if PACKAGE not in Path(place[0]).resolve().parents]
+    where = f" ({Path(theirs[0][0]).name}, line {theirs[0][1]})" if theirs else ""
+    return re.sub(r" at 0x\w+| from '.*?'", "", complaint).rstrip(":.") + where
+
+
+_COMPLAINTS = (
+    "Untyped",
+    "Unknown",
+    "No implementation",
+    "Cannot",
+    "Invalid use",
+    "Use of",
+    "Unsup",
+)
 
 
 def _disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:

@@ -1,13 +1,13 @@
 """A checked simulation, and playing some of its repetitions on one thread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from regretless._arrays import Floats, Ints
 from regretless.environments import Arms, Continuum
+from regretless.simulation.compiler import CompileError
 from regretless.simulation.engines import ENGINES
 from regretless.simulation.engines.task import Task
 from regretless.simulation.phases import Phase
@@ -97,13 +97,10 @@ def _run(engine: str, task: Task) -> None:
         ENGINES[engine](task)
     except UserFunctionError:
         raise task.supply.explain() from None
-    except (NumbaError, UnsupportedBytecodeError) as error:
-        lines = [line.strip() for line in str(error).splitlines()]
-        causes = [line for line in lines if line.startswith(_CAUSES)] or lines
+    except CompileError as error:
+        # A plain mistake is better told by Python, so try some rounds there first.
+        ENGINES["plain"](replace(task, times=np.minimum(task.times[-1:], 20)))
         raise ValueError(
-            f"Numba cannot compile {task.policy!r}: {causes[-1].rstrip(':.')}. Keep to numbers and "
-            'arrays, or run it uncompiled with engine="plain"'
+            f"Numba cannot compile {task.policy!r}: {error}. Keep to numbers and arrays, "
+            'or run it uncompiled with engine="plain"'
         ) from error
-
-
-_CAUSES = ("Untyped", "Unknown", "No implementation", "Cannot", "Invalid use", "Use of", "Unsup")

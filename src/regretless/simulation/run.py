@@ -1,6 +1,7 @@
 """`simulate`: check the request, pick the engines, and gather the result."""
 
 import os
+import secrets
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -31,7 +32,7 @@ def simulate(
     problem: Arms | Continuum,
     horizon: int,
     repetitions: int | range = 100,
-    seed: int = 0,
+    seed: int | None = 0,
     *,
     delay: Any = 0,
     checkpoints: int | ArrayLike | None = None,
@@ -44,6 +45,7 @@ def simulate(
 
     - `repetitions`: how many, or a range of their numbers. Each depends on the seed and its number
       alone, however the work is spread.
+    - `seed`: None draws a fresh one, which the result records.
     - `delay`: the further choices made before a reward arrives, fixed or as a scipy.stats law.
     - `checkpoints`: the rounds at which regret is recorded, or how many evenly spaced ones. By
       default there are 100, and a few early ones for logarithmic plots.
@@ -56,7 +58,7 @@ def simulate(
     >>> bool(result.mean[-1] < result.bound[-1])
     True
     """
-    numbered = _numbered(repetitions)
+    numbered, seed = _numbered(repetitions), secrets.randbits(32) if seed is None else seed
     workers = cores() if workers is None else whole("workers", workers, 1, 4096)
     job = checked_job(policy, problem, horizon, len(numbered), seed, delay, checkpoints)
     supplies = [

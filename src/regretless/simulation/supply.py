@@ -7,6 +7,7 @@ import numpy as np
 from regretless._arrays import Floats
 from regretless.environments import Arms, Continuum, laws
 from regretless.environments.continuum import MAXIMUM_TOLERANCE, ROUNDING
+from regretless.environments.noise import faulty_noise
 from regretless.simulation.pointers import Callback, argument_for, call, compile_mean, compile_noise
 from regretless.simulation.sources import (
     BernoulliSource,
@@ -140,10 +141,7 @@ class _Curve(Supply):
         if not -ROUNDING <= mean <= self._curve.ceiling:
             return ValueError(f"f gave {mean} at {point.tolist()}, and another value when repeated")
         errors = [callback.error for callback in self._callbacks if callback.error]
-        outcome = f"raised {errors[0]!r}" if errors else f"gave {reward:.9g}"
-        return ValueError(
-            f"noise must give a reward in [0, 1], but at mean {mean:.9g} it {outcome}"
-        )
+        return faulty_noise(mean, errors[0] if errors else reward)
 
 
 def _verified_mean(problem: Continuum, rng: np.random.Generator) -> int | None:
