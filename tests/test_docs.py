@@ -1,7 +1,7 @@
 """Every example of the README and of docs/ runs, one page at a time in a fresh folder.
 
-A `python` block runs in its page's namespace, as a doctest if it has prompts. In a `sh` or
-`console` block, each `regretless` line must succeed. A block whose first line is `# NAME.py` or
+A `python` or `pycon` block runs in its page's namespace, as a doctest if it has prompts. In a `sh`
+or `console` block, each `regretless` line must succeed. A block whose first line is `# NAME.py` or
 `# NAME.toml`, or that follows `<!-- file: NAME -->`, is saved under that name as well.
 `<!-- not run -->` on the line before a block exempts it.
 """
@@ -64,7 +64,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             continue
         if named := re.match(r"file: (\S+)", note) or re.match(r"# (\S+\.(?:py|toml))\n", block):
             Path(named[1]).write_text(block, encoding="utf-8")
-        if language == "python":
+        if language in ("python", "pycon"):
             run_python(block, vars(module), page, text.count("\n", 0, found.start(3)))
         elif language in ("sh", "console"):
             run_commands(block)
