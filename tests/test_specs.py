@@ -5,6 +5,7 @@ import cloudpickle
 import pytest
 
 from regretless import KLUCB, MOSS, UCB, Binned, Doubling, EpsilonGreedy, policies, specs
+from regretless._user_code import forget
 
 OWN = """
 import regretless as rl
@@ -92,6 +93,15 @@ def test_a_fault_in_a_users_file_names_its_line_and_an_edit_is_seen(tmp_path):
     for name in ("UCB", "MOSS"):
         (tmp_path / "my.py").write_text(f"from regretless import {name} as policy\n")
         assert repr(specs.policy("my.py:policy", tmp_path)) == f"{name}()"
+
+
+def test_after_forgetting_an_edited_neighbour_is_read_again(tmp_path):
+    (tmp_path / "my.py").write_text("from chosen_means import means")
+    for mean in (0.1, 0.2):
+        (tmp_path / "chosen_means.py").write_text(f"means = [{mean}]")
+        assert specs.problem("my.py:means", tmp_path).laws == (mean,)
+        forget()
+    assert str(tmp_path) not in sys.path
 
 
 def test_problems(folder):

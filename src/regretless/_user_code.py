@@ -1,6 +1,7 @@
 """Running a user's Python file, and pointing at the line of it that failed."""
 
 import hashlib
+import importlib
 import sys
 import traceback
 from os import PathLike
@@ -8,6 +9,9 @@ from pathlib import Path
 from types import ModuleType
 
 PREFIX = "regretless_user_"
+
+_modules: set[str] = set()  # what `load` has added to sys.modules
+_folders: set[str] = set()  # and to sys.path
 
 
 def load(path: str | PathLike[str]) -> ModuleType:
@@ -25,21 +29,41 @@ def load(path: str | PathLike[str]) -> ModuleType:
     before = set(sys.modules)
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(file)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # so that it can import its neighbours
+    if (folder := str(file.parent)) not in sys.path:
+        sys.path.append(folder)  # so that it can import its neighbours
+        _folders.add(folder)
+    # Bytecode would hide an edit to a neighbour that keeps its size within one second.
+    usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         exec(compile(source, file, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[name]
         raise ValueError(blame(error) or f"{path}: {type(error).__name__}: {error}") from error
-    for new in sys.modules.keys() - before:
-        origin, top = getattr(sys.modules[new], "__file__", None), new.partition(".")[0]
-        home = file.parent / top
-        if new == name or (
-            origin and home in (Path(origin).with_suffix(""), *Path(origin).parents)
-        ):
-            cloudpickle.register_pickle_by_value(sys.modules[new])
+    finally:
+        sys.dont_write_bytecode = usual
+        for new in sys.modules.keys() - before:
+            if new == name or _lies_in(file.parent / new.partition(".")[0], sys.modules[new]):
+                cloudpickle.register_pickle_by_value(sys.modules[new])
+                _modules.add(new)
     return module
+
+
+def forget() -> None:
+    """Drop the loaded files and their neighbours, so that the next `load` reads all afresh."""
+    import cloudpickle
+
+    for name in _modules & sys.modules.keys():
+        cloudpickle.unregister_pickle_by_value(sys.modules.pop(name))
+    sys.path[:] = [folder for folder in sys.path if folder not in _folders]
+    _modules.clear()
+    _folders.clear()
+    importlib.invalidate_caches()
+
+
+def _lies_in(home: Path, module: ModuleType) -> bool:
+    """Whether the module is the file `home`.py, or lies in the package `home`."""
+    origin = Path(getattr(module, "__file__", None) or "nowhere")
+    return home in (origin.with_suffix(""), *origin.parents)
 
 
 def blame(error: BaseException) -> str | None:
