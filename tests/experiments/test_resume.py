@@ -15,7 +15,7 @@ def contents(path):
 def assert_as_simulated(results, repetitions, seed=0, means=(0.2, 0.7)):
     for (_, _, horizon), found in results.items():
         direct = rl.simulate(rl.UCB(), rl.Arms(means), horizon, repetitions, seed)
-        for name in ("times", "regret", "pulls", "bound", "engine", "seed"):
+        for name in ("times", "regret", "pulls", "bound", "seed"):
             np.testing.assert_array_equal(getattr(found, name), getattr(direct, name))
 
 

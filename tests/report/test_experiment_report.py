@@ -112,3 +112,12 @@ def test_degenerate_experiments_have_a_report(tmp_path, open_page, text):
 def test_stored_results_have_a_report(tmp_path):
     stored = rl.load_results(Path(__file__).parents[1] / "experiments" / "format-1")
     assert "worst bump" in write_report(stored, tmp_path)[0].read_text(encoding="utf-8")
+
+
+def test_a_saved_figure_keeps_its_name_and_is_never_left_stale(tmp_path):
+    text = "horizons = 9\npolicies = 'UCB'\ncheckpoints = 1\n[problems]\n"
+    write_report(results_of(tmp_path, text + "'A b' = [0.1, 0.5]"), figures=["svg"])
+    file = tmp_path / "e.results" / "figures" / "a-b-regret.svg"
+    before = file.read_bytes()
+    assert file in write_report(results_of(tmp_path, text + "all = [1]\n'A b' = [0.1, 0.9]"))
+    assert file.read_bytes() != before

@@ -53,8 +53,8 @@ class Case:
         return len(job.times) + job.cells
 
     def rehearse(self) -> None:
-        """Play a few rounds, which shows whether a user's code compiles and runs."""
-        rounds = min(self.horizon, 200)
+        """Play one short run, which shows whether a user's code compiles and runs."""
+        rounds = min(self.horizon, 10_000)
         simulate(self.policy, self._concrete(), rounds, 1, delay=self.delay, progress=False)
 
     def play(self, repetitions: range, workers: int) -> Result:

@@ -1,5 +1,6 @@
 """A Dask scheduler, as an executor."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ RESUME = "The finished parts are saved: run it again to resume"
 def dask_executor(address: str) -> Iterator[Executor]:
     """Dask itself replays the work of a worker that dies."""
     distributed = extra("distributed", "cluster")
+    # It would log a traceback for each fault that is raised below.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -12,19 +12,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 from uuid import uuid4
 
-import numba
 import numpy as np
-import scipy
 
 from regretless.simulation.reach import globals_read, names
 from regretless.simulation.remote import PACKAGE, source_digest
 
-_VERSIONED = {"numba", "numpy", "scipy", *sys.stdlib_module_names}
+_LIBRARIES = "numba", "numpy", "scipy"
+_VERSIONED = {*_LIBRARIES, *sys.stdlib_module_names}
 _INSTALLED = {"site-packages", "dist-packages"}
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 _DYNAMIC = {"eval", "exec", "globals"}  # with these, code can read any global
@@ -39,7 +39,7 @@ def versions() -> dict[str, str]:
     return {
         "source": source_digest(PACKAGE),
         "python": sys.version.split()[0],
-        **{module.__name__: module.__version__ for module in (numba, np, scipy)},
+        **{name: version(name) for name in _LIBRARIES},
     }
 
 

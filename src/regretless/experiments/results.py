@@ -53,7 +53,7 @@ class Results(Mapping[Labels, Result]):
         pandas = extra("pandas", "pandas")
         kept = slice(-1, None) if final else slice(None)
         blocks = [(result.times[kept], result.regret[:, kept]) for result in self.values()]
-        sizes = [regret.size for _, regret in blocks]
+        sizes = np.array([regret.size for _, regret in blocks], int)
         labels = pandas.DataFrame(list(self), columns=["policy", "problem", "horizon"])
         for name, order in (("policy", self.policies), ("problem", list(self.horizons))):
             labels[name] = pandas.Categorical(labels[name], order)

@@ -84,20 +84,21 @@ def run_experiment(
 
 def _keys(experiment: Experiment, portraits: dict[str, Portrait]) -> dict[Labels, str]:
     """A name for each case's parts, which changes with anything that their numbers depend on."""
-    context, known = digest(versions()), {}
-
-    def once(value: Any) -> str:
-        if id(value) not in known:
-            known[id(value)] = digest(value)
-        return known[id(value)]
-
+    context = digest([versions(), next(iter(experiment.cases.values())).delay])
+    policies = {labels[0]: case.policy for labels, case in experiment.cases.items()}
+    of_policy = {label: digest(policy) for label, policy in policies.items()}
+    # The portrait holds values of f, and so sees a file that f reads only when called.
+    of_problem = {
+        label: digest([type(problem), vars(problem) | {"name": None}, portraits[label]])
+        for label, problem in experiment.problems.items()
+    }
     keys = {}
     for labels, case in experiment.cases.items():
-        # The portrait holds values of f, and so sees a file that f reads only when called.
-        reached = map(once, (case.policy, case.problem, portraits[labels[1]], case.delay))
         count = None if case.divisible else experiment.settings["repetitions"]
         settings = case.horizon, case.seed, case.checkpoints, count
-        keys[labels] = digest([context, *reached, *settings])[:32]
+        keys[labels] = digest([context, of_policy[labels[0]], of_problem[labels[1]], *settings])[
+            :32
+        ]
     return keys
 
 

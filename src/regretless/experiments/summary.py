@@ -14,6 +14,7 @@ from scipy.special import stdtrit
 from regretless._arrays import Floats
 from regretless._files import replacing
 from regretless.experiments.results import Results
+from regretless.tables import as_cell
 
 
 @dataclass(frozen=True)
@@ -135,9 +136,4 @@ def write_summary(results: Results, path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow(field.name for field in fields(Standing))
         for row in all_standings(results):
-            writer.writerow(as_text(cell) for cell in vars(row).values())
-
-
-def as_text(cell: object) -> object:
-    risky = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@'"))
-    return f"'{cell}" if risky else cell
+            writer.writerow(map(as_cell, vars(row).values()))

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,8 +82,10 @@ def write_report(
     for section in sections:
         for key, figure in section.figures.items():
             figure.set_layout_engine("none")  # the page has laid it out, which is half the work
-            stem = folder / "figures" / f"{section.name}-{key}"
-            written += [save_figure(figure, stem.with_suffix(f".{kind}")) for kind in figures]
+            for kind in FORMATS:
+                file = folder / "figures" / f"{section.name}-{key}.{kind}"
+                if kind in figures or file.exists():  # a paper may include it: never leave it stale
+                    written.append(save_figure(figure, file))
     return written
 
 
@@ -98,9 +101,11 @@ def _sections(
         if len(ranked) > MOST_PROBLEMS:
             figures["spread"] = regret.spread_figure(results, lines)
         yield Section("all", f"Average of {len(ranked):,} problems", rows, figures)
+    slugs = {problem: "-".join(re.findall("[a-z0-9]+", problem.lower()))[:60] for problem in ranked}
+    uses = Counter([*slugs.values(), "all", ""])
     for number, (problem, rows) in enumerate(ranked.items(), 1):
         if problem in shown:
-            name = f"{number}-{re.sub(r'[^a-z0-9]+', '-', problem.lower())[:40]}".rstrip("-")
+            name = slugs[problem] + f"_{number}" * (uses[slugs[problem]] > 1)
             figures = _figures(results, problem, _lines(results, rows))
             yield Section(name, problem, rows, figures, shown[problem])
 
