@@ -61,6 +61,16 @@ def test_sums_of_discrete_rewards_are_drawn_at_once():
     assert rl.simulate(rl.UCB(), rl.Arms([DICE, 0.9]), 10**10, 2).engine == "leaps"
 
 
+@pytest.mark.parametrize("atoms", [2, 5, 1000])
+@pytest.mark.parametrize("count", [1, 40])
+def test_short_sums_of_many_atoms_have_their_law(atoms, count):
+    whole, rng = stats.binom(atoms - 1, 0.4), np.random.default_rng(0)
+    law = stats.rv_discrete(values=(np.arange(atoms) / 1024, whole.pmf(np.arange(atoms))))
+    source = supply(rl.Arms([DICE, law, 0.5]), 0, rng, compiled=False).source
+    sums = [1024 * source.draw_sum(1, count, rng) for _ in range(1500)]
+    assert fits(sums, stats.binom(count * (atoms - 1), 0.4))
+
+
 def narrow_noise(mean, rng):
     return mean + min(mean, 1 - mean) * rng.uniform(-1, 1)
 

@@ -30,23 +30,28 @@ class BernoulliSource(NamedTuple):
 
 
 class DiscreteSource(NamedTuple):
-    values: Floats  # (arms, atoms)
-    hazards: Floats  # (arms, atoms) the chance of an atom, given that no earlier one was drawn
+    starts: Ints  # (arms + 1,) where each arm's atoms begin
+    values: Floats  # (atoms,)
+    tails: Floats  # (atoms,) the chance of this atom or a later one of its arm
 
     def draw(self, arm: int, rng: np.random.Generator) -> float:
-        atom = 0
-        while self.hazards[arm, atom] < 1.0 and rng.random() >= self.hazards[arm, atom]:
-            atom += 1
-        return float(self.values[arm, atom])
+        atom, span, coin = self.starts[arm], self.starts[arm + 1] - self.starts[arm], rng.random()
+        while span > 1:
+            atom += span // 2 if coin < self.tails[atom + span // 2] else 0
+            span -= span // 2
+        return float(self.values[atom])
 
     def draw_sum(self, arm: int, count: int, rng: np.random.Generator) -> float:
-        total, atom = 0.0, 0
-        while count:
-            hits = binomial(count, self.hazards[arm, atom], rng)
-            total += hits * self.values[arm, atom]
-            count -= hits
-            atom += 1
-        return total
+        total, first, last = 0.0, self.starts[arm], self.starts[arm + 1] - 1
+        if count <= last - first:
+            for _ in range(count):
+                total += self.draw(arm, rng)
+            return total
+        for atom in range(first, last):
+            later = binomial(count, self.tails[atom + 1] / self.tails[atom], rng)
+            total += (count - later) * self.values[atom]
+            count = later
+        return float(total + count * self.values[last])
 
 
 class LawSource(NamedTuple):

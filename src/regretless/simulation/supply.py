@@ -64,13 +64,13 @@ class _Coins(Supply):
 
 class _Dice(Supply):
     def __init__(self, atoms: list[tuple[Floats, Floats]]) -> None:
-        shape = len(atoms), max(len(values) for values, _ in atoms)
-        self.source = DiscreteSource(np.zeros(shape), np.ones(shape))
-        for arm, (values, chances) in enumerate(atoms):
-            values, chances = values[chances > 0], chances[chances > 0]
-            self.source.values[arm, : len(values)] = values
-            self.source.hazards[arm, : len(values)] = chances / np.cumsum(chances[::-1])[::-1]
-        self.lowest = self.source.values[:, 0].copy()
+        values = [values[chances > 0] for values, chances in atoms]
+        tails = [np.cumsum(chances[chances > 0][::-1])[::-1] for _, chances in atoms]
+        starts = np.cumsum([0, *map(len, values)])
+        self.source = DiscreteSource(
+            starts, np.concatenate(values, dtype=float), np.concatenate(tails)
+        )
+        self.lowest = self.source.values[starts[:-1]]
 
 
 class _Laws(Supply):
