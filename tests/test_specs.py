@@ -129,6 +129,7 @@ def test_tables(tmp_path):
         ("tnet", {}, "'tnet' is unknown. Give tent, "),
         ("0.1;0.5", {}, "cannot read"),
         ("0.1,1.5", {}, "the mean of arm 1"),
+        ("beta", {}, "beta: missing 2 required"),
         ("beta(2)", {}, "beta: missing 1 required"),
         ("0.1,0.5", {"lipschitz": 1}, "lipschitz does not apply to a list of arms"),
         ("tent", {"log": True}, "log does not apply to a function"),

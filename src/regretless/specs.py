@@ -23,6 +23,7 @@ Folder = str | PathLike[str]
 Lookup = Callable[[str], Any]  # a name's value, or None
 
 _REFERENCE = re.compile(r"([^\s(),=\[][^(),=\[]*?\.py):(\w+)")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 _WORDS = {"true": True, "false": False, "none": None}
 _OF_A_CURVE = ("lipschitz", "exponent", "dimension", "noise", "concentration", "maximum", "name")
 
@@ -58,7 +59,7 @@ def problem(text: str, folder: Folder = ".", **options: Any) -> Any:
 def problems(text: str, folder: Folder = ".", **options: Any) -> list[Any]:
     """Like `problem`, but a table may be split into many with `by`."""
     options = {key: value for key, value in options.items() if value is not None}
-    if options.keys() & {"arm", "action", "reward"} or str(text).lower().endswith((".csv", ".tsv")):
+    if options.keys() & {"arm", "action", "reward"} or str(text).lower().endswith(_TABLES):
         return _from_table(Path(folder, text).expanduser(), options)
     named = _among(NAMED)
     known = f"{', '.join(NAMED)}, means such as 0.1,0.5, a table with its columns"
@@ -134,7 +135,10 @@ def _parse(kind: str, text: str, folder: Folder, lookup: Lookup, known: str) -> 
             case ast.Name(name) if keyword and name not in own and lookup(name) is None:
                 return _WORDS.get(name, name)
             case ast.Name(name):
-                return _call(found) if isinstance(found := named(name), type) else found
+                found = named(name)  # a class or a family of laws needs no brackets
+                return (
+                    _call(found) if isinstance(found, type) or hasattr(found, "freeze") else found
+                )
             case ast.Tuple(items) | ast.List(items):
                 return tuple(map(value, items))
             case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant(int() | float())):

@@ -117,6 +117,13 @@ def test_no_bound_passes_the_worst_regret_but_the_asymptotic_one(run):
     assert "minimax" not in bounds(run, "0.499,0.5 -T 200")
 
 
+def test_a_default_policy_that_cannot_play_does_not_hide_the_others(run):
+    found = bounds(run, "-L 1 -d 2 -T 1e15")
+    assert found["Binned(UCB())"] is None
+    assert found["minimax"] < found["Refine()"] < 1e15
+    assert "bins" in run("bound -L 1 -d 2 -T 1e15 -p binned(ucb)", status=2)
+
+
 @pytest.mark.parametrize(
     "arguments", ["0.5", "-K 1", "-L 0", "tent -T 1", "pyramid", "my.py:bowl -d 2"]
 )
@@ -142,7 +149,7 @@ def test_bound_at_the_edges(run, arguments):
         ("simulate 0.1,0.2 -p my.py:Broken --engine plain", "my.py, line 12: KeyError: 'state'"),
         ("simulate my.py:bowl", "raised TypeError"),
         ("simulate absent.csv --arm a --reward b", "cannot read absent.csv"),
-        ("simulate log.csv --arm price --reward paid", "line 2: paid must be from 0 to 1"),
+        ("simulate log.csv --arm price --reward paid", "line 2: paid must be in its range"),
         ("simulate log.csv --arm price --reward paid --where shop", "COLUMN=VALUE"),
         ("bound", "give either"),
         ("bound tent --arms 3", "give either"),

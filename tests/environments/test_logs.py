@@ -108,7 +108,7 @@ def test_long_ids_are_not_rounded_together(saved):
     ("text", "settings", "message"),
     [
         ("a,r\n1,0\n2,\n", {}, "line 3: r must be a number, got a blank"),
-        ("a,r\n1,0\n2,17\n", {}, "line 3: r must be from 0 to 1, unless you give its range"),
+        ("a,r\n1,0\n2,17\n", {}, "line 3: r must be in its range, from 0 to 1, got '17'. Give"),
         ("a,r\n1,0\n,1\n", {}, "line 3: a must be"),
         ("a,r,n\n1,5,4\n", {"count": "n"}, "line 2: r must be from 0 to 1 times n"),
         ("a,r,n\n1,1,2.5\n", {"count": "n"}, "n must be a whole number"),

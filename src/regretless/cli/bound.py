@@ -15,7 +15,7 @@ from regretless.cli.options import (
     plot_path,
     whole_number,
 )
-from regretless.cli.output import JsonFlag, amount, print_json, print_line, print_table
+from regretless.cli.output import JsonFlag, amount, counted, print_json, print_line, print_table
 from regretless.cli.problem import CAPPED, PROBLEM_HELP, capped, describe, takes_a_problem
 
 if TYPE_CHECKING:
@@ -65,13 +65,18 @@ def bound(
     subject = (
         _every_problem(arms, options) if problem is None else specs.problem(problem, **options)
     )
-    facts = subject.facts()
+    facts, delay = subject.facts(), whole("delay", delay)
     times = np.geomspace(1, whole("horizon", horizon, 1, MAX_HORIZON), 100)
     times = np.unique(times.round().clip(1, horizon))
     found = []
     for each in map(specs.policy, policy or (ON_ARMS if facts.setting.arms else ON_A_CONTINUUM)):
-        values = each.bound(subject, horizon, times, delay)
-        note = CAPPED if capped(values, facts.worst_gap * horizon) else ""
+        try:
+            values = each.bound(subject, horizon, times, delay)
+            note = CAPPED if capped(values, facts.worst_gap * horizon) else ""
+        except ValueError as error:
+            if policy:
+                raise
+            values, note = None, str(error)  # one default past its limits does not hide the rest
         found.append(Bound(repr(each), "upper", values, note))
     found += [*(_formulas(facts, times, delay) if formulas else ()), *_lower(subject, times)]
 
@@ -83,7 +88,7 @@ def bound(
         print_json(record | {"bounds": rows, "plot": path})
         return
     print_line(describe(subject))
-    print_line(f"Expected regret after {horizon:,} rounds")
+    print_line(f"Expected regret after {counted(horizon, 'round')}")
     print_line()
     cells = [(n, kind, "none" if v is None else amount(v[-1]), note) for n, kind, v, note in found]
     print_table(["bound", "kind", "regret", ""], cells)
@@ -104,7 +109,7 @@ def _every_problem(arms: int | None, options: dict[str, Any]) -> Any:
         raise ValueError(f"--{min(unfit).replace('_', '-')} does not apply here")
     if arms is not None:
         facts = Facts(Setting(whole("arms", arms, 1, MAX_ARMS)), float(arms > 1))
-        return SimpleNamespace(name=f"any problem with {arms:,} arms", facts=lambda: facts)
+        return SimpleNamespace(name=f"any problem with {counted(arms, 'arm')}", facts=lambda: facts)
     constant, dimension, exponent = smoothness(**{"dimension": 1, "exponent": 1} | options)
     facts = Facts(Setting(0, dimension, None, constant, exponent), min(constant, 1))
     return SimpleNamespace(name="any function", facts=lambda: facts)

@@ -31,6 +31,10 @@ def amount(value: float) -> str:
     return f"{value:,.1f}" if value == 0 or abs(value) >= 10 else f"{value:#.3g}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def print_line(value: object = "") -> None:
     print(printable(value))
 

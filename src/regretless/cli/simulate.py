@@ -15,7 +15,7 @@ from regretless.cli.options import (
     Seed,
     plot_path,
 )
-from regretless.cli.output import JsonFlag, amount, print_json, print_line, print_table
+from regretless.cli.output import JsonFlag, amount, counted, print_json, print_line, print_table
 from regretless.cli.problem import CAPPED, PROBLEM_HELP, capped, describe, takes_a_problem
 
 if TYPE_CHECKING:
@@ -100,7 +100,8 @@ def _compare(
 def _print(problem: Any, results: Sequence["Result"]) -> None:
     first = results[0]
     print_line(describe(problem))
-    print_line(f"{first.horizon:,} rounds, {len(first.regret):,} repetitions, seed {first.seed}")
+    sizes = counted(first.horizon, "round"), counted(len(first.regret), "repetition")
+    print_line(f"{', '.join(sizes)}, seed {first.seed}")
     print_line()
     split = any(result.approximation is not None for result in results)
     rows = [

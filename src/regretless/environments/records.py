@@ -80,6 +80,9 @@ def read_groups(
     keys, groups = _labels(table, by, kept) if by else ([""], np.zeros(len(table), np.int64))
     totals, counts = _rewards(table, reward, count, ends[0], ends[1])
     table.faults = {row: fault for row, fault in table.faults.items() if kept[row]}
+    if count is None and any("in its range" in fault for fault in table.faults.values()):
+        faults = "; ".join(table.describe_faults()[:3])
+        raise TableError(f"{table.name}, {faults}. Give the rewards' range, or a column of counts")
     table.raise_faults()
     if minimize:
         totals = (1 if counts is None else counts) - totals
@@ -105,8 +108,7 @@ def _rewards(
     """Each row's total on the scale from 0 to 1, and its count."""
     totals, span = table.numbers(reward), f"from {low:g} to {high:g}"
     if count is None:
-        allowed = f"{span}, unless you give its range or a column of counts"
-        table.require((totals >= low) & (totals <= high), reward, allowed)
+        table.require((totals >= low) & (totals <= high), reward, f"in its range, {span}")
         return (totals - low) / (high - low), None
     counts = table.numbers(count, 0, MAX_HORIZON)
     table.require(counts % 1 == 0, count, "a whole number")
