@@ -85,6 +85,21 @@ def test_an_edit_replays_only_the_cases_that_reach_it(experiment, tmp_path):
         assert rl.run_experiment(file).played == played
 
 
+def test_an_edit_to_what_the_users_file_loads_is_seen_in_one_process(experiment, tmp_path):
+    file = experiment(("[0.2, 0.7]", "'mine.py:arms'"))
+    (tmp_path / "mine.py").write_text(
+        "import pathlib, regretless, beside\n"
+        "high = float(pathlib.Path(__file__).with_name('high.txt').read_text())\n"
+        "arms = regretless.Arms([beside.LOW, high])"
+    )
+    for low, high, played in ((0.1, 0.7, 12), (0.1, 0.7, 0), (0.2, 0.7, 12), (0.2, 0.8, 12)):
+        (tmp_path / "beside.py").write_text(f"LOW = {low}")
+        (tmp_path / "high.txt").write_text(str(high))
+        results = rl.run_experiment(file)
+        assert results.played == played
+        assert_as_simulated(results, 6, means=(low, high))
+
+
 def test_another_release_plays_afresh(experiment, monkeypatch):
     rl.run_experiment(experiment())
     changed = run.versions() | {"source": "other"}

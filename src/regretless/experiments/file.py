@@ -13,6 +13,7 @@ from typing import Any
 
 from regretless import specs
 from regretless._checks import MAX_HORIZON, refusal, whole
+from regretless._user_code import forget
 from regretless.experiments.case import Case, Problem, WorstBump
 from regretless.policies import Policy
 from regretless.simulation.delays import checked_delay
@@ -41,6 +42,7 @@ def read_experiment(
     path: Path, data: str | os.PathLike[str] | None, overrides: Mapping[str, Any]
 ) -> Experiment:
     """Read and check the whole file. `overrides` replace its keys, and `data` is a table's path."""
+    forget()  # a user's files may have changed since this process last ran them
     with naming(str(path)):
         settings = {"title": path.stem, **DEFAULTS, **_parse(path), **overrides}
         _check_settings(settings)
