@@ -65,7 +65,7 @@ class Survey:
         self._seen: list[Floats] = []  # standard points of q at which it has a density
         self._blind = (-math.inf, math.nan)  # the most log mass of p at a zero of q, and where
         self._modelled = 0.0  # the mass beyond the rays, where q has underflowed
-        self._overflowed = False
+        self._overflowed = False  # whether ln q itself has left the doubles
         self.totals, self.error = np.zeros(4), 0.0
         with np.errstate(all="ignore"):
             if summed:
@@ -87,12 +87,12 @@ class Survey:
             return False
         if not self.q.low <= zero <= self.q.high:
             return True
-        known = np.concatenate([*self._seen, [mark.place for mark in self.q.landmarks]])
-        known = known[np.isfinite(self.q.log_smooth(known))] if len(known) < 2**10 else known
+        marks = np.array([mark.place for mark in self.q.landmarks])
+        known = np.concatenate([*self._seen, marks[np.isfinite(self.q.log_density(marks))]])
         if not len(known):
             return not self.q.family
         edge, height = known[np.abs(known - zero).argmin()], -math.inf
-        for _ in range(5):
+        for _ in range(5):  # close in on where q ends, but not so far that x² would underflow
             way = np.linspace(edge, zero, 65)
             logs = self.q.log_smooth(way)
             last = max(int(np.isfinite(logs).argmin()) - 1, 0)
@@ -179,7 +179,6 @@ class Survey:
                 continue
             value, mass = beyond(log_masses[ray, :3], ratios[ray, :3], step)
             second, _ = beyond(log_masses[ray, [0, 2, 3]], ratios[ray, [0, 2, 3]], 2 * step)
-            # Then q has not underflowed: its logarithm has overflowed.
             self._overflowed |= value == math.inf and log_q[ray, 0] < -1e100
             self._modelled += 0 if whole[ray] else mass
             self.totals[DIVERGENCE] += value
