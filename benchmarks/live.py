@@ -1,4 +1,4 @@
-"""The live study beside Optuna, with every commit synced; then its commands and the table reader."""
+"""The live study beside Optuna, with every commit synced; its commands; the table reader."""
 
 import itertools
 import tempfile
@@ -143,9 +143,8 @@ def _logs(shop, single):
 
         return read
 
-    small = scaled("import_log, 10^5 rows", importing, 10**5, "row")
-    yield small
-    large = Row("import_log, 10^6 rows", small.tenfold, 10**6, "row")
+    yield scaled("import_log, 10^4 rows", importing, 10**4, "row")
+    large = Row("import_log, 10^6 rows", Cost(seconds(importing(10**6))), 10**6, "row")
     yield large.beside("single calls", single.each, 100)
     for separator, kind in ((",", "plain"), (";", "decimal commas")):
         prepare = partial(reading, separator=separator)

@@ -235,17 +235,14 @@ def test_a_commit_of_unknown_outcome_is_reported_and_safe_to_repeat(new_study, s
     study = new_study(storage=server.new_url())
     trial = study.ask()
     session = study._database._sessions[0]
-    cursor = session.cursor
+    commit = session.commit
 
-    class BreaksAtCommit:
-        def execute(self, statement, *values):
-            if statement == "COMMIT":
-                if stored:
-                    cursor.execute(statement)
-                cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
-            return cursor.execute(statement, *values)
+    def commit_and_break():
+        if stored:
+            commit()
+        session.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
 
-    session.cursor = BreaksAtCommit()
+    session.commit = commit_and_break
     with pytest.raises(StorageError, match="may or may not have been stored"):
         study.tell(trial.id, 1)
     assert study.tell(trial.id, 1) is not stored

@@ -22,7 +22,7 @@ MIGRATIONS = Path(migrate.__file__).with_name("migrations")
 def test_the_migrations_build_the_declared_schema(new_study, storage):
     def differences(session):
         options = {"version_table": schema.version.name, "compare_type": True}
-        context = MigrationContext.configure(session.connection, opts=options)
+        context = MigrationContext.configure(session.connection(), opts=options)
         return compare_metadata(context, schema.metadata)
 
     assert new_study(storage=storage)._database.read(differences) == []
@@ -202,7 +202,7 @@ def test_commits_are_synced_whatever_the_default(new_study, storage):
     else:
         query, durable = "PRAGMA synchronous", 2
     database = new_study(storage=storage)._database
-    assert database.read(lambda session: session.cursor.execute(query).fetchall()) == [(durable,)]
+    assert database.read(lambda session: session.cursor().execute(query).fetchall()) == [(durable,)]
 
 
 @pytest.mark.parametrize(

@@ -48,12 +48,12 @@ def open_study(
         if name not in names:
             if not isinstance(fresh, Settings):
                 raise fresh or _absent(database, name, names)
-            database.outside_transaction(lambda session: database.backend.claim(session.cursor))
+            database.outside_transaction(lambda session: database.backend.claim(session.cursor()))
             database.write(partial(_add, name=name, settings=fresh))
         number, settings = database.read(partial(_find, name=name))
         settings.require_same(given, f"the study {name!r} in {database.backend}")
         # A copy made with VACUUM INTO has lost its journal mode.
-        database.outside_transaction(lambda session: database.backend.claim(session.cursor))
+        database.outside_transaction(lambda session: database.backend.claim(session.cursor()))
     except BaseException:
         database.close()
         raise
@@ -62,7 +62,7 @@ def open_study(
 
 def _inspect(session: Session) -> str | None:
     version = migrate.stored_version(session)
-    session.backend.verify(session.cursor)
+    session.backend.verify(session.cursor())
     return version
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import and_, bindparam, select
+from sqlalchemy import bindparam, select
 
 from regretless._arrays import Floats, Ints
 from regretless.study.settings import Settings
@@ -22,13 +22,15 @@ PAGE = 2**14  # events read at once
 DOUBLE = np.dtype("<f8")
 
 _journal, _trials, _blocks = schema.journal.c, schema.trials.c, schema.blocks.c
+# Not a join: for a young table PostgreSQL plans one that reads every trial of the study.
+_OF_ITS_TRIAL = (
+    select(column)
+    .where(_trials.study == _journal.study, _trials.id == _journal.trial)
+    .scalar_subquery()
+    for column in (_trials.point, _trials.reward)
+)
 _PAGE = (
-    select(_journal.tick, _journal.kind, _journal.trial, _trials.point, _trials.reward)
-    .outerjoin_from(
-        schema.journal,
-        schema.trials,
-        and_(_trials.study == _journal.study, _trials.id == _journal.trial),
-    )
+    select(_journal.tick, _journal.kind, _journal.trial, *_OF_ITS_TRIAL)
     .where(_journal.study == bindparam("study"))
     .where(_journal.tick > bindparam("after"), _journal.tick <= bindparam("until"))
     .order_by(_journal.tick)

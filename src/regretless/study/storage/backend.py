@@ -1,13 +1,16 @@
 """The little that differs between databases."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 from sqlalchemy import URL, Engine, NullPool, create_engine
 
 from regretless.study.errors import StoreRefused
 
 PATIENCE = 60  # seconds to wait for a lock
+
+Queue: TypeAlias = list[tuple[str, Sequence[Any]]]  # statements, each with its rows of values
 
 
 class Backend(ABC):
@@ -31,6 +34,14 @@ class Backend(ABC):
     @abstractmethod
     def explain(self, error: Any) -> Exception:
         """The error to raise for one of the driver's."""
+
+    def send(self, cursor: Any, queue: Queue) -> None:
+        """Run statements in order. The last one's result stays in the cursor."""
+        for sql, rows in queue:
+            if len(rows) == 1:
+                cursor.execute(sql, rows[0])
+            else:
+                cursor.executemany(sql, rows)
 
     def verify(self, cursor: Any) -> None:  # noqa: B027
         """Look for damage, as far as is quick."""

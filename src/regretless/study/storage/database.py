@@ -70,19 +70,18 @@ class Database:
                     self._in_use = False
 
     def _attempt(self, work: Callable[[Session], T], begin: str | None) -> T:
-        session, started = self._session(), False
+        session = self._session()
         if begin is None:
             return work(session)
         try:
-            session.cursor.execute(begin)
-            started = True
+            session.begin(begin)
             result = work(session)
             self._commit(session, writes=begin == self.backend.begin_write)
         except BaseException as error:
-            if started and not isinstance(error, UnknownTrial | RewardConflict):
+            if session.answered and not isinstance(error, UnknownTrial | RewardConflict):
                 self.derived.clear()
             try:
-                session.driver.rollback()
+                session.rollback()
             except self.backend.error:
                 if not isinstance(error, self.backend.error):
                     self._reset()
@@ -93,7 +92,7 @@ class Database:
         if writes:
             self.backend.require_present()
         try:
-            session.cursor.execute("COMMIT")
+            session.commit()
         except self.backend.error:
             if writes and self.backend.is_disconnect(session.driver):
                 raise StorageError(
@@ -106,7 +105,7 @@ class Database:
         if not self._sessions:
             session = Session(self.backend)
             try:
-                self.backend.prepare(session.cursor)
+                self.backend.prepare(session.cursor())
             except BaseException:
                 session.close()
                 raise

@@ -16,7 +16,7 @@ _ALEMBIC = Lock()  # it keeps the running migration in a global
 def stored_version(session: Session) -> str | None:
     """The schema's version, or None in an empty database. Refuses any that is not ours to use."""
     backend = session.backend
-    inspector = inspect(session.connection)
+    inspector = inspect(session.connection())
     tables = {*inspector.get_table_names(), *inspector.get_view_names()}
     if not tables:
         return None
@@ -45,7 +45,7 @@ def require_known(session: Session, version: str) -> None:
 
 def upgrade(session: Session) -> None:
     """Migrate within the session's write transaction, so wholly or not at all."""
-    session.backend.lock_schema(session.cursor)
+    session.backend.lock_schema(session.cursor())
     if stored_version(session) == schema.VERSIONS[-1]:
         return
     from alembic import command, config
@@ -53,6 +53,6 @@ def upgrade(session: Session) -> None:
     settings = config.Config()
     folder = str(Path(__file__).with_name("migrations"))
     settings.set_main_option("script_location", folder.replace("%", "%%"))
-    settings.attributes.update(connection=session.connection, version_table=schema.version.name)
+    settings.attributes.update(connection=session.connection(), version_table=schema.version.name)
     with _ALEMBIC:
         command.upgrade(settings, "head")

@@ -1,12 +1,13 @@
 """PostgreSQL, through psycopg."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from sqlalchemy import URL
 
 from regretless._checks import extra
 from regretless.study.errors import StorageError
-from regretless.study.storage.backend import PATIENCE, Backend, new_engine
+from regretless.study.storage.backend import PATIENCE, Backend, Queue, new_engine
 
 _SCHEMA_LOCK = int.from_bytes(b"regret")  # any number that other programs are unlikely to take
 
@@ -43,6 +44,10 @@ class Postgres(Backend):
 
     def prepare(self, cursor: Any) -> None:
         cursor.execute(_SESSION)
+
+    def send(self, cursor: Any, queue: Queue) -> None:
+        with cursor.connection.pipeline() if len(queue) > 1 else nullcontext():
+            super().send(cursor, queue)
 
     def lock_schema(self, cursor: Any) -> None:
         cursor.execute(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")

@@ -4,34 +4,64 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ClauseElement, Insert, Table, bindparam
+from sqlalchemy import ClauseElement, Connection, Insert, Table, bindparam
 
-from regretless.study.storage.backend import Backend
+from regretless.study.storage.backend import Backend, Queue
 
 
 class Session:
+    """A statement with no result waits for the next that has one, to share its round trip."""
+
     def __init__(self, backend: Backend) -> None:
         self.backend, self.pid = backend, os.getpid()
-        self.connection = backend.engine.connect()
-        driver: Any = self.connection.connection.driver_connection
-        self.driver, self.cursor = driver, driver.cursor()
+        self._connection = backend.engine.connect()
+        driver: Any = self._connection.connection.driver_connection
+        self.driver, self._cursor = driver, driver.cursor()
         self._compiled: dict[ClauseElement, tuple[str, dict[str, Any]]] = {}
+        self._queue: Queue = []
+        self.answered = False  # whether the database has answered since `begin`
+
+    def begin(self, sql: str) -> None:
+        self._queue, self.answered = [(sql, [()])], False
+
+    def commit(self) -> None:
+        self._queue.append(("COMMIT", [()]))
+        self._send()
+
+    def rollback(self) -> None:
+        self._queue = []
+        self.driver.rollback()
 
     def rows(self, statement: ClauseElement, **values: Any) -> list[Any]:
         sql, constants = self._compile(statement)
-        return self.cursor.execute(sql, constants | values).fetchall()  # type: ignore[no-any-return]
+        self._queue.append((sql, [constants | values]))
+        self._send()
+        return self._cursor.fetchall()  # type: ignore[no-any-return]
 
     def run(self, statement: ClauseElement, rows: Sequence[Mapping[str, Any]]) -> None:
         """Run a statement that has no constants and no result, once for each row."""
-        sql, _ = self._compile(statement)
-        if len(rows) == 1:
-            self.cursor.execute(sql, rows[0])
-        elif rows:
-            self.cursor.executemany(sql, rows)
+        if rows:
+            self._queue.append((self._compile(statement)[0], rows))
+
+    def cursor(self) -> Any:
+        """The driver's, for a backend's own SQL."""
+        self._send()
+        return self._cursor
+
+    def connection(self) -> Connection:
+        """SQLAlchemy's, for inspection and migration."""
+        self._send()
+        return self._connection
 
     def close(self) -> None:
-        self.connection.invalidate()  # closes it without a word to a server that may be gone
-        self.connection.close()
+        self._connection.invalidate()  # closes it without a word to a server that may be gone
+        self._connection.close()
+
+    def _send(self) -> None:
+        queue, self._queue = self._queue, []
+        if queue:
+            self.backend.send(self._cursor, queue)
+            self.answered = True
 
     def _compile(self, statement: ClauseElement) -> tuple[str, dict[str, Any]]:
         if statement not in self._compiled:
