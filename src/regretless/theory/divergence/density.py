@@ -11,7 +11,7 @@ import numpy as np
 from regretless._arrays import Floats
 from regretless._checks import number, numbers, one_of, refusal
 from regretless.theory.divergence.law import Landmark, Law, Parts
-from regretless.theory.divergence.numeric import ACCURACY, Survey
+from regretless.theory.divergence.numeric import ACCURACY, total_mass
 from regretless.theory.divergence.scipy_laws import read_law
 
 SUM_TOLERANCE = 1e-9
@@ -63,7 +63,7 @@ class Density:
             base = _measure(measure)
             log_f = _logarithm(f, one_of("log", log, (True, False)), base.discrete)
             body = _against(base, lambda x: log_f(x) - math.log(rest), support, list(points))
-            if not abs((mass := Survey(body, body).mass) - 1) <= ACCURACY:
+            if not abs((mass := total_mass(body)) - 1) <= ACCURACY:
                 raise ValueError(
                     f"the total mass must be 1, but is {mass * rest + 1 - rest:.9g}: check f and "
                     "its support, and name any pole or very narrow peak in points="

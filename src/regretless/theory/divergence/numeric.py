@@ -34,6 +34,12 @@ def numeric(p: Law, q: Law) -> float:
     raise ValueError(f"the density of {p.name} adds up to {survey.mass:.9g} in doubles, not to 1")
 
 
+def total_mass(law: Law) -> float:
+    """Looked for closely only if a first look misses some."""
+    mass = Survey(law, law, COARSE).mass
+    return mass if abs(mass - 1) <= ACCURACY else Survey(law, law, FINE).mass
+
+
 def _spills(p: Law, q: Law) -> bool:
     """Whether the supports alone show that p has mass where q has none."""
     if p.discrete:
@@ -52,7 +58,7 @@ def _spills(p: Law, q: Law) -> bool:
 class Survey:
     """The integrals over the support of p, their error, and what was seen of q's zeros."""
 
-    def __init__(self, p: Law, q: Law, edges: Floats = FINE) -> None:
+    def __init__(self, p: Law, q: Law, edges: Floats) -> None:
         self.p, self.q = p, q
         marks = anchors(p, q)
         summed = windows(p, marks) if p.discrete else None
