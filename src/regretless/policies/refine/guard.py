@@ -1,7 +1,8 @@
 """The guard: it lets any proposal through for as long as the regret bound can afford it.
 
 One level of the tree is the *grid*, whose cells have kl-UCB+ indices. A round's *slack* is how far
-the index of its cell lies below the largest, and the total slack stays within a budget.
+the index of its cell lies below the largest, and the total slack stays within a budget. The grid
+and the indices follow the rewards received. docs/bounds.md has the proof.
 """
 
 import math
@@ -9,77 +10,102 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._arrays import FloatCells, Floats, IntCells
-from regretless.policies.halving import FINEST, HalvingTree, better_half
+from regretless._arrays import FloatCells, IntCells
+from regretless.policies.halving import FINEST, better_half
+from regretless.policies.refine.census import Census
 from regretless.theory.bounds.nested import level_start
 from regretless.theory.optimism import exploration, kl_upper
 
-EPOCH = 16  # the indices' clock moves in steps of t/EPOCH
-ROUND, EPOCH_END, GRID = range(3)
+EPOCH = 16  # the indices' clock runs ahead by up to t/EPOCH, so they seldom all change
+EPOCH_END, GRID = range(2)
 
 
 class Guard(NamedTuple):
     allowance: float  # the budget at round t, with K cells, is allowance·√(Kt)
-    starts: Floats  # the first round of each level
-    clock: IntCells  # the next ROUND, the last of its epoch, and the depth of the GRID
+    starts: FloatCells  # the first round of each level
+    clock: IntCells  # the last round of the epoch, and the depth of the GRID
     spent: FloatCells  # (1,)
-    top: FloatCells  # (nodes,) down to the grid: the largest index of a cell in the node
+    top: FloatCells  # (nodes,) down to the grid: the largest index of a cell in the node, less 1
+
+
+def patience(dimension: int) -> float:
+    """Delays the finer grids, which multiply the cells by 2^d."""
+    return PATIENCE * dimension
+
+
+PATIENCE = 4.0
 
 
 def new_guard(allowance: float, dimension: int, exponent: float, capacity: int) -> Guard:
-    levels = range(min(FINEST, 60 // dimension) + 1)
-    starts = [level_start(level, dimension + 2 * exponent, dimension) for level in levels]
-    clock = np.array([1, 1, 0], np.int64)
-    return Guard(allowance, np.array([*starts, np.inf]), clock, np.zeros(1), np.ones(capacity))
+    degree = dimension + 2 * exponent
+    starts = [level_start(level, degree, patience(dimension)) for level in range(FINEST + 1)]
+    clock = np.array([1, 0], np.int64)
+    return Guard(allowance, np.array([*starts, np.inf]), clock, np.zeros(1), np.zeros(capacity))
 
 
-def grid_depth(guard: Guard, dimension: int, t: int) -> int:
+def level_at(guard: Guard, t: float) -> int:
     level = 0
     while guard.starts[level + 1] <= t:
         level += 1
-    return level * dimension
+    return level
 
 
-def open_epoch(guard: Guard, tree: HalvingTree, count: FloatCells, total: FloatCells) -> None:
-    """Move the clock on to the epoch of the next round, and compute every index afresh."""
-    clock = guard.clock
-    while clock[EPOCH_END] < clock[ROUND]:
-        first = clock[EPOCH_END] + 1
-        clock[GRID] = grid_depth(guard, tree.dimension, first)
-        level_end = guard.starts[clock[GRID] // tree.dimension + 1] - 1
-        clock[EPOCH_END] = int(min(first + first // EPOCH, level_end))
+def open_epoch(guard: Guard, census: Census) -> None:
+    """Start an epoch at the next round, and compute every index afresh."""
+    tree, first = census.tree, census.pulls[0] + 1.0
+    level = level_at(guard, first)
+    grid = guard.clock[GRID] = level * tree.dimension
+    guard.clock[EPOCH_END] = int(min(first + first // EPOCH, guard.starts[level + 1] - 1.0))
     for node in range(tree.size[0] - 1, -1, -1):
-        if tree.depth[node] <= clock[GRID]:
-            reindex(guard, tree, node, count[node], total[node])
+        if tree.depth[node] <= grid:
+            guard.top[node] = _top(guard, census, node)
 
 
-def reindex(guard: Guard, tree: HalvingTree, node: int, count: float, total: float) -> None:
-    lower, grid = tree.lower[node], guard.clock[GRID]
-    if tree.depth[node] == grid and count:
-        share = guard.clock[EPOCH_END] / (1 << grid) / count
-        guard.top[node] = kl_upper(total / count, exploration(share, False) / count)
-    elif tree.depth[node] < grid and lower:
-        guard.top[node] = max(guard.top[lower], guard.top[lower + 1])
-    else:
-        guard.top[node] = 1.0
+def follow(guard: Guard, census: Census, leaf: int) -> None:
+    """Bring the indices up to date after one reward, which fell in this leaf."""
+    if census.pulls[0] >= guard.clock[EPOCH_END]:
+        open_epoch(guard, census)
+        return
+    node = _cell(guard, census, leaf)
+    for _ in range(guard.clock[GRID] + 1):
+        top = _top(guard, census, node)
+        if top == guard.top[node]:
+            return
+        guard.top[node], node = top, census.tree.parent[node]
 
 
-def slack(guard: Guard, tree: HalvingTree, node: int) -> float:
-    """The slack of a point in this node, which is a leaf or lies no higher than the grid."""
-    while tree.depth[node] > guard.clock[GRID]:
-        node = tree.parent[node]
-    return float(guard.top[0] - guard.top[node])
+def _top(guard: Guard, census: Census, node: int) -> float:
+    """A cell with no reward has index 1, as have all the cells under a leaf above the grid."""
+    count, lower, grid = census.pulls[node], census.tree.lower[node], guard.clock[GRID]
+    if census.tree.depth[node] < grid:
+        return float(max(guard.top[lower], guard.top[lower + 1])) if lower else 0.0
+    if not count:
+        return 0.0
+    share = guard.clock[EPOCH_END] / (1 << grid) / count
+    return kl_upper(census.sums[node] / count, exploration(share, False) / count) - 1.0
 
 
-def left(guard: Guard) -> float:
-    """What remains of the budget in the next round."""
-    cells_by_rounds = float(1 << guard.clock[GRID]) * guard.clock[ROUND]
-    return float(guard.allowance * math.sqrt(cells_by_rounds) - guard.spent[0])
+def _cell(guard: Guard, census: Census, leaf: int) -> int:
+    parent = census.tree.parent
+    for _ in range(census.tree.depth[leaf] - guard.clock[GRID]):
+        leaf = parent[leaf]
+    return leaf
 
 
-def leader(guard: Guard, tree: HalvingTree, rng: np.random.Generator) -> int:
-    """A cell of largest index, or a leaf above the grid, whose cells all have index 1."""
-    node = 0
+def slack(guard: Guard, census: Census, leaf: int) -> float:
+    return float(guard.top[0] - guard.top[_cell(guard, census, leaf)])
+
+
+def allows(guard: Guard, census: Census, leaf: int) -> bool:
+    """Whether the budget can pay for a point of this leaf in the next round."""
+    t = census.pulls[0] + census.waiting[0] + 1.0
+    budget = guard.allowance * math.sqrt((1 << guard.clock[GRID]) * t)
+    return bool(guard.spent[0] + slack(guard, census, leaf) <= budget)
+
+
+def leader(guard: Guard, census: Census, rng: np.random.Generator) -> int:
+    """A cell of largest index, or a leaf above the grid."""
+    tree, node = census.tree, 0
     while tree.lower[node] and tree.depth[node] < guard.clock[GRID]:
         node = better_half(tree, node, guard.top, rng)
     return node

@@ -1,114 +1,100 @@
 """Refine, the default on a continuum."""
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._arrays import FloatCells, Floats
+from regretless._arrays import Floats, IntCells
 from regretless._checks import number
+from regretless.policies import halving
+from regretless.policies.agent import Agent
 from regretless.policies.base import Policy
-from regretless.policies.halving import (
-    HalvingTree,
-    can_split,
-    doubled,
-    draw_in,
-    enlarged,
-    half_with,
-    new_tree,
-    split,
+from regretless.policies.halving import draw_in
+from regretless.policies.refine.census import (
+    Census,
+    add_reward,
+    add_rewards,
+    add_trial,
+    quota,
+    revise_lift,
 )
 from regretless.policies.refine.guard import (
     EPOCH,
-    EPOCH_END,
     GRID,
-    ROUND,
     Guard,
+    allows,
+    follow,
     leader,
-    left,
+    level_at,
     new_guard,
     open_epoch,
-    reindex,
+    patience,
     slack,
 )
+from regretless.policies.refine.scout import descend
 from regretless.policies.setting import Facts, Setting
 from regretless.theory import bounds
 
+LEAF, TRIALS_LEFT = range(2)
+STAY = 0.6  # a leaf is played again for this share of its rewards, which spares most descents
+
 
 class RefineState(NamedTuple):
-    tree: HalvingTree
+    census: Census
     guard: Guard
-    pulls: FloatCells
-    sums: FloatCells
-    waiting: FloatCells
+    stay: IntCells  # the latest LEAF, and the TRIALS_LEFT before the next descent
     point: Floats
 
     def choose(self, rng: np.random.Generator) -> Floats:
-        node = _descend(self, 0, rng)
-        if slack(self.guard, self.tree, node) > left(self.guard):
-            node = _descend(self, leader(self.guard, self.tree, rng), rng)
-        draw_in(self.tree, node, self.point, rng)
+        census, guard, leaf = self.census, self.guard, self.stay[LEAF]
+        if not self.stay[TRIALS_LEFT] or census.tree.lower[leaf]:
+            leaf = descend(census, 0, rng)
+        if not allows(guard, census, leaf):
+            leaf = descend(census, leader(guard, census, rng), rng)
+        draw_in(census.tree, leaf, self.point, rng)
         return self.point
 
     def issue(self, point: Floats) -> None:
-        node = 0
-        self.waiting[0] += 1.0
-        while self.tree.lower[node]:
-            node = half_with(self.tree, node, point)
-            self.waiting[node] += 1.0
-        self.guard.spent[0] += slack(self.guard, self.tree, node)
-        _tick(self)
+        stay, leaf = self.stay, add_trial(self.census, point)
+        self.guard.spent[0] += slack(self.guard, self.census, leaf)
+        if stay[TRIALS_LEFT] and stay[LEAF] == leaf:
+            stay[TRIALS_LEFT] -= 1
+        else:
+            stay[LEAF], stay[TRIALS_LEFT] = leaf, int(STAY * (quota(self.census, leaf) - 1.0))
 
     def update(self, point: Floats, reward: float, rng: np.random.Generator) -> None:
-        tree, node, grid = self.tree, 0, self.guard.clock[GRID]
-        if not self.waiting[0]:
-            _tick(self)
-        while True:
-            self.pulls[node] += 1.0
-            self.sums[node] += reward
-            self.waiting[node] = max(0.0, self.waiting[node] - 1.0)
-            if not tree.lower[node]:
-                depth = tree.depth[node]
-                if not can_split(tree, node) or (depth >= grid and self.pulls[node] < 2.0**depth):
-                    break
-                split(tree, node)
-                self.guard.top[tree.lower[node]] = self.guard.top[tree.lower[node] + 1] = 1.0
-            node = half_with(tree, node, point)
-        for _ in range(tree.depth[node] + 1):
-            if tree.depth[node] <= self.guard.clock[GRID]:
-                reindex(self.guard, tree, node, self.pulls[node], self.sums[node])
-            node = tree.parent[node]
+        census = self.census
+        if not census.waiting[0]:
+            self.stay[TRIALS_LEFT] = 0  # news from elsewhere
+        node = add_reward(census, point, reward, self.guard.clock[GRID])
+        follow(self.guard, census, node)
+        if not self.stay[TRIALS_LEFT] or census.pulls[node] == 1.0:  # a descent is likely next
+            while node:
+                node = census.tree.parent[node]
+                revise_lift(census, node)
 
     def full(self) -> bool:
-        return bool(self.tree.size[0] + 2 * self.guard.clock[GRID] + 8 > len(self.pulls))
-
-
-def _tick(state: RefineState) -> None:
-    state.guard.clock[ROUND] += 1
-    if state.guard.clock[ROUND] > state.guard.clock[EPOCH_END]:
-        open_epoch(state.guard, state.tree, state.pulls, state.sums)
-
-
-def _score(state: RefineState, node: int, rounds: float) -> float:
-    count = state.pulls[node] + state.waiting[node] + 0.5
-    mean = (state.sums[node] + 0.25) / (state.pulls[node] + 0.5)
-    return math.asin(math.sqrt(mean)) + math.sqrt(math.log(1 + rounds / count) / (2 * count))
-
-
-def _descend(state: RefineState, node: int, rng: np.random.Generator) -> int:
-    while state.tree.lower[node]:
-        lower, rounds = state.tree.lower[node], (state.pulls[node] + state.waiting[node]) / 2
-        lead = _score(state, lower + 1, rounds) - _score(state, lower, rounds)
-        node = lower + (lead > 0 if lead else rng.random() < 0.5)
-    return node
+        return bool(self.census.tree.size[0] + 2 * self.guard.clock[GRID] + 2 > len(self.guard.top))
 
 
 @dataclass(frozen=True, repr=False)
 class Refine(Policy):
-    """Zoom in on the best points, with neither L nor T."""
+    """Zoom in on the best points of a continuum, knowing neither L nor T.
 
-    guard: float = 1.0
+    A tree of halved cells grows where the rewards fall, and a descent of it proposes each point.
+    A guard overrules proposals once they have strayed from kl-UCB+ on a grid of K cells by a total
+    of `guard`·√(Kt). That keeps the regret within a constant of the optimal T^((d+α)/(d+2α)).
+
+    >>> agent = Refine().start(seed=0)
+    >>> for _ in range(300):
+    ...     x = agent.choose()
+    ...     agent.update(x, 1 - abs(x - 0.7))
+    >>> round(agent.choose(), 1)
+    0.7
+    """
+
+    guard: float = 4.0
 
     space = "continuum"
 
@@ -116,26 +102,47 @@ class Refine(Policy):
         number("guard", self.guard, 0)
 
     def init(self, setting: Setting) -> RefineState:
-        d, size = setting.dimension, 64
-        guard = new_guard(float(self.guard), d, setting.exponent, size)
+        d, size = setting.dimension, halving.FIRST_CAPACITY
+        columns = [np.zeros(size) for _ in Census._fields[1:]]
         return RefineState(
-            new_tree(d, size), guard, np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(d)
+            Census(halving.new_tree(d, size), *columns),
+            new_guard(float(self.guard), d, setting.exponent, size),
+            stay=np.zeros(2, np.int64),
+            point=np.zeros(d),
         )
 
     def grow(self, state: RefineState, setting: Setting) -> RefineState:
-        larger = doubled(state, "pulls", "sums", "waiting")
-        return larger._replace(guard=enlarged(state.guard, "top"))
+        census = halving.doubled(state.census, *Census._fields[1:])
+        return state._replace(census=census, guard=halving.enlarged(state.guard, "top"))
+
+    def absorb(self, agent: Agent, actions: Any, rewards: Floats) -> None:
+        if not len(rewards):
+            return
+        rounds = agent.state.census.pulls[0] + len(rewards)
+        depth = level_at(agent.state.guard, rounds) * agent.setting.dimension
+        pending, inner = [(0, np.vstack([actions.T, rewards]))], []
+        while pending:
+            agent.make_room()
+            node, rows = pending.pop()
+            if halves := add_rewards(agent.state.census, node, rows, depth):
+                pending += halves
+                inner.append(node)
+        for node in reversed(inner):
+            revise_lift(agent.state.census, node)
+        open_epoch(agent.state.guard, agent.state.census)
+        agent.state.stay[TRIALS_LEFT] = 0
 
     def guarantee(self, facts: Facts, times: Floats) -> Floats | None:
         setting = facts.setting
         if setting.lipschitz is None:
             return None
         return bounds.nested(
-            times + times // EPOCH,
+            times,
             setting.lipschitz,
             setting.dimension,
             setting.exponent,
-            patience=setting.dimension,
+            patience=patience(setting.dimension),
+            ahead=1 / EPOCH,
             guard=self.guard,
             missing=facts.missing,
         )

@@ -24,6 +24,7 @@ def nested(
     index: str = "kl-ucb+",
     *,
     patience: float = 2**-1.5,
+    ahead: float = 0.0,
     uniform: bool = False,
     guard: float = 0.0,
     missing: int = 0,
@@ -31,8 +32,9 @@ def nested(
     """An index policy on nested grids, with no use of L or T: of order T^((d+α)/(d+2α)).
 
     The grid has M cells along each axis from round ⌈patience·M^(d+2α)⌉, for M = 2, 4, 8, …
-    `uniform` says that points are uniform in their cells, rather than freely chosen. `index`,
-    `guard` and `missing` are as in `log_free`.
+    The indices' clock may run `ahead` of the round by that share. `uniform` says that points are
+    uniform in their cells, rather than freely chosen. `index`, `guard` and `missing` are as in
+    `log_free`.
 
     >>> print(nested(10_000, lipschitz=1, index="kl-ucb++").round(2))
     4463.8
@@ -41,7 +43,7 @@ def nested(
     constant, d, alpha = smoothness(lipschitz, dimension, exponent)
     low, high = INDEX_CONSTANTS[one_of("index", index, INDEX_CONSTANTS)]
     patience, guard = number("patience", patience, 1e-6, 1e12), number("guard", guard, 0)
-    blind = whole("missing", missing) + 1
+    missing, clock = whole("missing", missing), t * (1 + number("ahead", ahead, 0))
     error = constant * (d / (d + alpha) if one_of("uniform", uniform, (True, False)) else 2)
 
     total, last_cells = np.zeros_like(t), np.ones_like(t)
@@ -51,10 +53,11 @@ def nested(
             break
         cells, last = 2.0 ** (level * d), np.clip(t, first - 1, following - 1)
         cost = (
-            blind * (cells - 1)
+            (missing + 1) * cells
+            - 1
             + error * 2 ** (-level * alpha) * (last - first + 1)
             + 2 * low * np.sqrt(cells) * (np.sqrt(last) - np.sqrt(first - 1))
-            + high * np.sqrt(cells * last)
+            + high * np.sqrt(cells * np.minimum(clock, following - 1))
         )
         total += np.where(last >= first, cost, 0)
         last_cells = np.where(last >= first, cells, last_cells)

@@ -1,0 +1,117 @@
+"""Functions that Refine was not tuned on: textbook objectives, and models of prices and doses.
+
+A seed crops and mirrors the domain of each, and draws the range of its mean reward.
+"""
+
+import numpy as np
+from numpy import cos, exp, log, pi, sin, sqrt
+
+import regretless as rl
+from regretless.environments.search import supremum, survey
+
+HARTMANN = (
+    (1.0, (3.0, 10.0, 30.0), (0.3689, 0.1170, 0.2673)),
+    (1.2, (0.1, 10.0, 35.0), (0.4699, 0.4387, 0.7470)),
+    (3.0, (3.0, 10.0, 30.0), (0.1091, 0.8732, 0.5547)),
+    (3.2, (0.1, 10.0, 35.0), (0.0381, 0.5743, 0.8828)),
+)
+
+
+def hartmann(x):
+    total = 0.0
+    for height, steepness, centre in HARTMANN:
+        squares = 0.0
+        for axis in range(3):
+            squares += steepness[axis] * (x[axis] - centre[axis]) ** 2
+        total += height * exp(-squares)
+    return total
+
+
+def branin(x):
+    a, b = 15 * x[0] - 5, 15 * x[1]
+    return -sqrt((b - 0.1292 * a * a + 5 * a / pi - 6) ** 2 + 9.602 * cos(a) + 10)
+
+
+def himmelblau(x):
+    a, b = 10 * x[0] - 5, 10 * x[1] - 5
+    return -((a * a + b - 11) ** 2) - (a + b * b - 7) ** 2
+
+
+def camel(x):
+    a, b = 4 * x[0] - 2, 2 * x[1] - 1
+    return -(4 - 2.1 * a * a + a**4 / 3) * a * a - a * b - 4 * (b * b - 1) * b * b
+
+
+def styblinski_tang(x):
+    total = 0.0
+    for axis in range(4):
+        a = 8 * x[axis] - 4
+        total -= a**4 - 16 * a * a + 5 * a
+    return total
+
+
+def ackley(x):
+    a = 10 * x[0] - 4
+    return 20 * exp(-0.2 * abs(a)) + exp(cos(2 * pi * a))
+
+
+def gramacy_lee(x):
+    a = 0.5 + 1.5 * x[0]
+    return -sin(10 * pi * a) / (2 * a) - (a - 1) ** 4
+
+
+def mixed_demand(x):
+    return x[0] * (0.7 / (1 + exp(40 * (x[0] - 0.3))) + 0.3 / (1 + exp(25 * (x[0] - 0.8))))
+
+
+CLICKS, LITTLE_NOISE, BETA = {"top": 0.02}, {"concentration": 1000}, {"concentration": 8}
+
+# name: (shape, dimension, how it departs from Bernoulli rewards with a drawn range)
+SHAPES = {
+    "Forrester": (lambda x: -((6 * x[0] - 2) ** 2) * sin(12 * x[0] - 4), 1, {}),
+    "Gramacy-Lee": (gramacy_lee, 1, {}),
+    "Ackley": (ackley, 1, {}),
+    "Rastrigin": (lambda x: 10 * cos(50 * x[0] - 22) - (8 * x[0] - 3.5) ** 2, 1, {}),
+    "damped wave": (lambda x: exp(-2 * x[0]) * sin(18 * x[0]), 1, {}),
+    "cusp": (lambda x: -(abs(x[0] - 0.62) ** 0.4), 1, {}),
+    "ramp": (lambda x: log(0.2 + x[0]), 1, {}),
+    "resonance": (lambda x: 1 / (1 + (25 * (x[0] - 0.3)) ** 2), 1, {}),
+    "saturating dose": (lambda x: x[0] ** 4 / (0.01 + x[0] ** 4), 1, {}),
+    "price, exponential demand": (lambda x: x[0] * exp(-4 * x[0]), 1, {}),
+    "price, two kinds of buyer": (mixed_demand, 1, {}),
+    "bid against a reserve": (lambda x: (1.2 - x[0]) * (x[0] > 0.45), 1, {}),
+    "arch, 2% clicks": (lambda x: sin(pi * x[0] ** 2), 1, CLICKS),
+    "two kinds of buyer, 2% sales": (mixed_demand, 1, CLICKS),
+    "Ackley, Beta noise": (ackley, 1, BETA),
+    "Gramacy-Lee, little noise": (gramacy_lee, 1, LITTLE_NOISE),
+    "Branin": (branin, 2, {}),
+    "Himmelblau": (himmelblau, 2, {}),
+    "six-hump camel, Beta noise": (camel, 2, BETA),
+    "one axis of two matters": (lambda x: sin(pi * x[0] ** 2) + 0.05 * x[1], 2, {}),
+    "Hartmann": (hartmann, 3, {}),
+    "Styblinski-Tang": (styblinski_tang, 4, {}),
+}
+
+
+def problems(seed):
+    rng = np.random.default_rng(seed)
+    return [_drawn(name, shape, d, rng, **how) for name, (shape, d, how) in SHAPES.items()]
+
+
+def _drawn(name, shape, dimension, rng, top=None, concentration=None):
+    start, end = rng.permuted(rng.uniform((0, 0.88), (0.12, 1), (dimension, 2)), axis=1).T
+
+    def values(points):
+        return shape((start + (end - start) * points).T)
+
+    points = survey(dimension)
+    lowest, highest = values(points).min(), supremum(values, points, values(points))
+    top = top or rng.uniform(0.4, 0.95)
+    depth = top * rng.uniform(0.5, 0.95)
+
+    def f(x):
+        height = shape(start + (end - start) * x)
+        return top - depth * min(1.0, (highest - height) / (highest - lowest))
+
+    noise = {"noise": "beta", "concentration": concentration} if concentration else {}
+    return rl.Continuum(f, dimension=dimension, maximum=top, name=name, **noise)

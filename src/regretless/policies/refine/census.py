@@ -1,0 +1,97 @@
+"""What is known of each cell of the tree, and when a cell is halved.
+
+The tree's shape depends only on the points of the rewards received, which the bound relies on.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless._arrays import FloatCells, Floats
+from regretless.policies.halving import HalvingTree, can_split, half_with, split
+
+RIPE = 1 / 100
+RIPER = 1 / 8
+DOUBT = 2.5  # a half with this many rewards has half its say in the lift
+
+
+class Census(NamedTuple):
+    tree: HalvingTree
+    pulls: FloatCells  # (nodes,) the rewards that fell in the cell since it was made
+    sums: FloatCells
+    squares: FloatCells
+    waiting: FloatCells  # open trials
+    lift: FloatCells  # how far the cell's mean reward lies above that of uniform play in it
+
+
+def quota(census: Census, leaf: int) -> float:
+    """The rewards at which a leaf is halved. The tree has O(√t) nodes, in any dimension."""
+    by_depth = RIPER * (1 << min(census.tree.depth[leaf], 60))
+    return float(2.0 + min(by_depth, RIPE * census.pulls[0]))
+
+
+def is_ripe(census: Census, leaf: int, least_depth: int) -> bool:
+    if census.tree.depth[leaf] < least_depth:
+        return True
+    return census.pulls[leaf] >= quota(census, leaf) and can_split(census.tree, leaf)
+
+
+def add_trial(census: Census, point: Floats) -> int:
+    """Record an open trial, and return its leaf."""
+    tree, waiting, node = census.tree, census.waiting, 0
+    waiting[0] += 1.0
+    while tree.lower[node]:
+        node = half_with(tree, node, point)
+        waiting[node] += 1.0
+    return node
+
+
+def add_reward(census: Census, point: Floats, reward: float, least_depth: int) -> int:
+    """Record a reward down to `least_depth` or further, and return its leaf."""
+    tree, pulls, sums, squares, waiting, _ = census
+    node, square = 0, reward * reward
+    while True:
+        pulls[node] += 1.0
+        sums[node] += reward
+        squares[node] += square
+        if waiting[node]:
+            waiting[node] -= 1.0
+        if not tree.lower[node]:
+            if not is_ripe(census, node, least_depth):
+                return node
+            split(tree, node)
+        node = half_with(tree, node, point)
+
+
+def revise_lift(census: Census, node: int) -> None:
+    """Compute an inner node's lift from those of its halves."""
+    tree, pulls, sums, _, _, lift = census
+    mean, lower = sums[node] / pulls[node], tree.lower[node]
+    upper = lower + 1
+    lift[node] = 0.5 * (
+        (pulls[lower] * (mean + lift[lower]) - sums[lower]) / (pulls[lower] + DOUBT)
+        + (pulls[upper] * (mean + lift[upper]) - sums[upper]) / (pulls[upper] + DOUBT)
+    )
+
+
+def add_rewards(
+    census: Census, node: int, rows: Floats, least_depth: int
+) -> list[tuple[int, Floats]]:
+    """Record many rewards in one node, and return the rows that each of its halves is to take.
+
+    `rows` is (d + 1, n): the points' coordinates, then the rewards. Never compiled.
+    """
+    tree, rewards = census.tree, rows[-1]
+    census.pulls[node] += len(rewards)
+    census.sums[node] += rewards.sum()
+    census.squares[node] += np.einsum("i,i", rewards, rewards)
+    if not tree.lower[node]:
+        if not is_ripe(census, node, least_depth):
+            return []
+        if tree.depth[node] >= least_depth and not np.ptp(rows[:-1], axis=1).any():
+            return []  # halving would never part them
+        split(tree, node)
+    lower, upper = tree.lower[node], rows[tree.axis[node]] >= tree.cut[node]
+    if upper.all() or not upper.any():
+        return [(lower + upper[0], rows)]
+    return [(lower, rows.compress(~upper, axis=1)), (lower + 1, rows.compress(upper, axis=1))]
