@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from regretless import specs
@@ -27,6 +28,8 @@ SOURCES = [
     "from scipy import stats\nit = stats.beta(N, 3)",
     "from scipy import stats\nit = stats.rv_discrete(values=([0, 1 / N], [0.5, 0.5]))",
     "from scipy.interpolate import CubicSpline\nit = CubicSpline([0, 1, 2], [0, N, 0])",
+    "from math import sin\nfrom numpy import cos\nfrom scipy.special import expit\n"
+    "def it(x): return sin(cos(expit(N)))",
     "import pandas\nit = pandas.DataFrame({'a': [N]})",
     "class A:\n def m(self): return N\nclass B(A): pass\nit = B().m",
     "class A:\n @property\n def m(self): return N\nit = A()",
@@ -74,6 +77,6 @@ def test_it_is_equal_in_every_process_and_sees_neighbouring_files(tmp_path):
     assert equal == [True] * len(SOURCES) + [False, False]
 
 
-def test_what_cannot_be_read_never_matches():
-    generator = (x for x in "ab")
-    assert digest(generator) != digest(generator)
+@pytest.mark.parametrize("value", [(x for x in "ab"), np.frompyfunc(lambda x: x, 1, 1)])
+def test_what_cannot_be_read_never_matches(value):
+    assert digest(value) != digest(value)

@@ -8,7 +8,8 @@ import dis
 import hashlib
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -28,6 +29,7 @@ _VERSIONED = {*_LIBRARIES, *sys.stdlib_module_names}
 _INSTALLED = {"site-packages", "dist-packages"}
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 _DYNAMIC = {"eval", "exec", "globals"}  # with these, code can read any global
+# What Python adds to a module or a class, and what only says where its file lies.
 _NOISE = {"__builtins__", "__cached__", "__doc__", "__file__", "__loader__", "__path__", "__spec__"}
 _NOISE |= {"__name__", "__module__", "__warningregistry__", "__static_attributes__"}
 _NOISE |= {"__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
@@ -50,7 +52,7 @@ def digest(value: Any) -> str:
         return uuid4().hex
 
 
-def _digest(value: Any, seen: dict[int, tuple[Any, str]]) -> str:
+def _digest(value: Any, seen: MutableMapping[int, tuple[Any, str]]) -> str:
     if value is None or type(value) in (bool, int, float, complex, str):
         return ascii(value)
     if type(value) is bytes:
@@ -58,7 +60,7 @@ def _digest(value: Any, seen: dict[int, tuple[Any, str]]) -> str:
     if id(value) not in seen:
         seen[id(value)] = value, f"cycle {len(seen)}"  # keeping the value keeps its id unique
         if type(value) in (set, frozenset):
-            parts = sorted(_digest(item, dict(seen)) for item in value)
+            parts = sorted(_digest(item, ChainMap({}, seen)) for item in value)
         else:
             parts = [_digest(part, seen) for part in _parts(value)]
         seen[id(value)] = value, _digest(ascii([type(value).__name__, parts]).encode(), seen)
@@ -100,8 +102,18 @@ def _reduced(value: Any) -> Any:
     reducer = copyreg.dispatch_table.get(type(value))
     reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(reduced, str):
-        return _release(getattr(value, "__module__", None) or "builtins"), reduced
+        return _home(value, reduced), reduced
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _home(value: Any, name: str) -> str:
+    """The release that defines a compiled function, which has nothing to read but its name."""
+    if release := _release(getattr(value, "__module__", None) or ""):
+        return release
+    for module in ("builtins", "numpy", "scipy.special"):  # their values may not know their module
+        if getattr(sys.modules.get(module), name, None) is value:
+            return module
+    raise TypeError(f"the code of {name} cannot be read")
 
 
 def _function(function: FunctionType) -> Any:

@@ -22,7 +22,7 @@ from regretless.simulation.progress import is_wanted, progress_bar
 from regretless.simulation.remote import sender
 from regretless.simulation.run import cores
 
-# A case is saved in parts of at least this many rounds, and in no more parts than this.
+# A case is saved in parts of at least this many rounds, and in at most this many parts.
 PART_ROUNDS = 2 * 10**7
 MOST_PARTS = 64
 
@@ -96,9 +96,8 @@ def _keys(experiment: Experiment, portraits: dict[str, Portrait]) -> dict[Labels
     for labels, case in experiment.cases.items():
         count = None if case.divisible else experiment.settings["repetitions"]
         settings = case.horizon, case.seed, case.checkpoints, count
-        keys[labels] = digest([context, of_policy[labels[0]], of_problem[labels[1]], *settings])[
-            :32
-        ]
+        code = of_policy[labels[0]], of_problem[labels[1]]
+        keys[labels] = digest([context, code, settings])[:32]
     return keys
 
 
