@@ -31,15 +31,19 @@ def run(
     horizon: Annotated[
         list[int] | None,
         Option(
-            "--horizon", "-T", parser=whole_number, metavar="N", help="Likewise. It may repeat."
+            "--horizon",
+            "-T",
+            parser=whole_number,
+            metavar="N",
+            help="Replaces the file's; may repeat.",
         ),
     ] = None,
-    seed: Annotated[int | None, Option(help="Likewise.")] = None,
+    seed: Annotated[int | None, Option(help="Replaces the file's.")] = None,
     workers: Annotated[int | None, Option(help="Threads. By default one a core.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
-    figures: Annotated[str, Option(help="Their formats: some of pdf,svg,png, or none.")] = "pdf",
+    figures: Annotated[str, Option(help="Any of pdf,svg,png, or none.")] = "pdf",
     show: Annotated[
         list[str] | None, Option(metavar="LABEL", help="Of many problems, also draw this one.")
     ] = None,

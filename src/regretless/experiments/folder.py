@@ -24,6 +24,11 @@ _SCALARS = ("policy", "problem", "engine", "seed", "bins")
 Parts = dict[range, Result]  # by their repetitions
 
 
+def beside(experiment: Path) -> Path:
+    """Where an experiment file's results go by default."""
+    return experiment.parent / f"{experiment.stem}.results"
+
+
 def read_index(file: Path) -> dict[str, Any]:
     try:
         index = json.loads(file.read_bytes())

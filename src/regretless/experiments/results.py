@@ -95,7 +95,7 @@ def load_results(path: str | os.PathLike[str], partial: bool = False) -> Results
     """
     file = Path(path)
     if file.suffix == ".toml":
-        file = file.with_suffix(".results")
+        file = store.beside(file)
     if file.is_dir():
         file /= store.INDEX
     if not file.is_file():

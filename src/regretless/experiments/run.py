@@ -49,7 +49,7 @@ def run_experiment(
     the file's. `workers`, `executor` and `progress` are those of `simulate`.
     """
     path = Path(path)
-    folder = path.with_suffix(".results") if output is None else Path(output)
+    folder = store.beside(path) if output is None else Path(output)
     workers = cores() if workers is None else whole("workers", workers, 1, 4096)
     given = {"repetitions": repetitions, "horizons": horizons, "seed": seed}
     store.check_vacant(folder, path.name)

@@ -46,7 +46,7 @@ class Standing:
 def amount(regret: float | None) -> str:
     if regret is None:
         return "-"
-    return f"{regret:,.{0 if regret >= 1000 else 1}f}" if regret >= 10 else f"{regret:.3g}"
+    return f"{regret:,.{0 if regret >= 1000 else 1}f}" if regret >= 10 else f"{regret:#.3g}"
 
 
 def radius(samples: Floats) -> Floats:
