@@ -66,6 +66,7 @@ def test_lines_count_titles_empty_rows_and_breaks_in_cells(read):
         ("price;revenue\n1,234;0,5\n", [1.234]),
         ("price;revenue\n1\u202f234,5;0\n−0,125;0\n", [1234.5, -0.125]),
         ("price,revenue\n1.234,0\n", [1.234]),
+        ("price,revenue\n($1.234),0\n2.5-,0\n", [-1.234, -2.5]),
     ],
 )
 def test_the_rest_of_the_table_settles_the_decimal_mark(read, content, prices):
@@ -86,12 +87,23 @@ def test_the_rest_of_the_table_settles_the_decimal_mark(read, content, prices):
         ("price,revenue\n", "no rows"),
         ("", "no header"),
         (CLEAN.encode("utf-16"), "UTF-8"),
-        *[(f"price,revenue\n{cell},0\n", "line 2") for cell in ("nan", "inf", "1_0", "5%", "10²")],
+        *[
+            (f"price,revenue\n{cell},0\n", "line 2")
+            for cell in ("nan", "inf", "1_0", "5%", "10²", "(-1)")
+        ],
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_refused(read, content, message):
     with pytest.raises(TableError, match=message):
         read(content).numbers("price")
+
+
+def test_lines_are_right_far_into_a_file(read):
+    start = "price,revenue\n" + '1,"2\n"\n\n3,4\n' * 500
+    with pytest.raises(TableError, match="line 2002: 3 cells"):
+        read(start + "5,6,7\n")
+    with pytest.raises(TableError, match="line 2002: check the quotation marks"):
+        read(start + '5,"6\n')
 
 
 def test_text_that_is_not_utf8_is_refused_where_it_is_used(read):

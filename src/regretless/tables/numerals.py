@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_IN_ACCOUNTS = re.compile(r"\((.+)\)|(.+)-")  # negative amounts
 _CURRENCY = re.compile(r"^([+-]?)([$€£¥₹]) ?| ?([$€£¥₹])$")
 
 
@@ -49,6 +50,8 @@ def read_numeral(cell: str) -> Numeral:
     cell = cell.strip().lower().replace("−", "-")
     if cell in _WORDS:
         return Numeral(_WORDS[cell], _WORDS[cell])
+    if found := _IN_ACCOUNTS.fullmatch(cell):
+        cell = f"-{found[1] or found[2]}"
     currency = ""
     if found := _CURRENCY.search(cell):
         currency, cell = found[2] or found[3], cell.replace(found[0], found[1] or "", 1)

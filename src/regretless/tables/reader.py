@@ -6,13 +6,14 @@ import re
 import reprlib
 from collections.abc import Iterator, Sequence
 from io import StringIO
-from itertools import islice
+from itertools import chain, compress, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from regretless._arrays import Floats
+from regretless._arrays import Floats, Ints
 from regretless._checks import refusal
 from regretless.tables.table import NOT_UTF8, SAVE_AS_UTF8, Table, TableError, column_key
 
@@ -23,6 +24,7 @@ Source: TypeAlias = "str | os.PathLike[str] | DataFrame"
 
 MAX_BYTES = 2**30
 MAX_TITLE_LINES = 100
+BATCH = 256  # rows handled together
 SEPARATORS = ",;\t|"
 TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum):?\s*", re.IGNORECASE)
 
@@ -97,31 +99,31 @@ def _read_file(path: Path, columns: Sequence[str], optional: Sequence[str]) -> T
     while not header[-1].strip():
         header.pop()
     cells: dict[str, list[str]] = {column: [] for column in positions}
-    keep = [(cells[column].append, position) for column, position in positions.items()]
-    lines: list[int] = []
-    faults, last, width = {}, header, len(header)
-    for line, row in _rows(name, text, separator, above + 1):
-        if len(row) != width:
-            if "".join(row[width:]).strip():
-                faults[len(lines)] = f"{len(row)} cells under a header of {width}"
-            row += [""] * (width - len(row))
-        for append, position in keep:
-            append(row[position])
-        lines.append(line)
-        last = row
+    lines = [np.zeros(0, np.int64)]
+    faults, last, width, count = {}, header, len(header), 0
+    for starts, rows in _rows(name, text, separator, above + 1):
+        if set(map(len, rows)) != {width}:
+            for number, row in enumerate(rows, count):
+                if "".join(row[width:]).strip():
+                    faults[number] = f"{len(row)} cells under a header of {width}"
+                row += [""] * (width - len(row))
+        for column, position in positions.items():
+            cells[column] += map(itemgetter(position), rows)
+        lines.append(starts)
+        last, count = rows[-1], count + len(rows)
     label = next(cell for cell in last if cell.strip())
-    if lines and TOTAL.fullmatch(label) and all(c.count(label) < 2 for c in cells.values()):
-        faults[len(lines) - 1] = "this looks like a row of totals: remove it"
-    return Table(
-        name, dict(cells), np.array(lines, np.int64), "line", separator != ";", faults=faults
-    )
+    if count and TOTAL.fullmatch(label) and all(c.count(label) < 2 for c in cells.values()):
+        faults[count - 1] = "this looks like a row of totals: remove it"
+    return Table(name, dict(cells), np.concatenate(lines), "line", separator != ";", faults=faults)
 
 
 def _load(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
             too_large = path.stat().st_size > MAX_BYTES
-            text = "" if too_large else file.read(MAX_BYTES + 1)
+            # A pipe has no size, so it is read in pieces up to the limit.
+            pieces = islice(iter(lambda: file.read(2**20), ""), MAX_BYTES // 2**20 + 1)
+            text = "" if too_large else "".join(pieces)
     except OSError as error:
         raise TableError(f"cannot read {path}: {error.strerror}") from None
     if too_large or len(text) > MAX_BYTES:
@@ -132,11 +134,15 @@ def _load(path: Path) -> str:
 
 
 def _lines(text: str) -> Iterator[str]:
-    # In blocks, since a StringIO takes four bytes a character. Spaces after a closing quote go.
+    return chain.from_iterable(_blocks(text))
+
+
+def _blocks(text: str) -> Iterator[StringIO]:
+    # A StringIO takes four bytes a character. Spaces after a closing quote go.
     start = 0
     while start < len(text):
         end = text.find("\n", start + 2**16) + 1 or len(text)
-        yield from StringIO(re.sub(r'" +$', '"', text[start:end], flags=re.MULTILINE))
+        yield StringIO(re.sub(r'" +$', '"', text[start:end], flags=re.MULTILINE))
         start = end
 
 
@@ -160,15 +166,30 @@ def _find_header(name: str, text: str, columns: Sequence[str]) -> tuple[str, int
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
-def _rows(name: str, text: str, separator: str, first: int) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with its line, under the header at line `first`."""
-    source = islice(_lines(text), first - 1, None)
+def _rows(name: str, text: str, separator: str, header: int) -> Iterator[tuple[Ints, list[Any]]]:
+    """Batches of the rows that are not empty, with the lines where they start."""
+    source = islice(_lines(text), header - 1, None)
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-    line = first
-    try:
-        for row in reader:
-            if line > first and row and (row[0].strip() or "".join(row).strip()):
-                yield line, row
-            line = first + reader.line_num
-    except csv.Error as error:
-        raise TableError(f"{name}, line {line}: check the quotation marks ({error})") from None
+    while True:
+        first, rows = header + reader.line_num, list[list[str]]()
+        try:
+            rows += islice(reader, BATCH)
+        except csv.Error as error:
+            line = _starts(rows, first)[-1]
+            raise TableError(f"{name}, line {line}: check the quotation marks ({error})") from None
+        if not rows:
+            return
+        end = header + reader.line_num
+        starts = np.arange(first, end) if end - first == len(rows) else _starts(rows, first)[:-1]
+        if first == header:
+            starts, rows = starts[1:], rows[1:]
+        if not all(rows) or not all(map(str.strip, map(itemgetter(0), rows))):
+            filled = [bool("".join(row).strip()) for row in rows]
+            starts, rows = starts[filled], list(compress(rows, filled))
+        if rows:
+            yield starts, rows
+
+
+def _starts(rows: list[list[str]], first: int) -> Ints:
+    """The line of each row, and of the row after them. A cell may span lines."""
+    return np.cumsum([first, *(1 + "".join(row).count("\n") for row in rows)])
