@@ -8,6 +8,7 @@ import pytest
 
 import regretless as rl
 from regretless import Choice, Range, Study
+from regretless.environments.problems import NAMED
 from regretless.study.estimates import Estimates
 from regretless.study.evidence import Evidence
 from regretless.study.journal import IMPORTED, Events
@@ -70,10 +71,12 @@ def test_the_best_is_not_the_luckiest(new_study, axis):
 
 def test_a_winner_is_settled_only_when_there_is_one(new_study):
     rng = np.random.default_rng(0)
-    for rate, settled in ((0.5, False), (0.9, True)):
-        study = new_study(["a", "b"], policy=rl.UCB())
-        play(study, lambda option, b=rate: rng.random() < (b if option == "b" else 0.5), 20000, 100)
-        assert study.status().settled is settled
+    for rates, settled in (([0.5, 0.5], False), ([0.1, 0.9], True)):
+        study = new_study([0, 1])
+        play(study, lambda option, rates=rates: rng.random() < rates[option], 3000, 100)
+        status = study.status()
+        assert (status.settled, status.shortfall > 0) == (settled, not settled)
+        assert ("not settled" in str(status)) is not settled
 
 
 def test_early_sales_do_not_bias_the_estimates(new_study, clock):
@@ -125,6 +128,25 @@ def test_the_interval_holds_in_1000_studies_that_are_watched():
         widths.append(best.interval[1] - best.interval[0])
     assert failures <= 50
     assert np.mean(widths) < 0.75
+
+
+@pytest.mark.parametrize("name", ["tent", "sines", "garland"])
+def test_on_a_continuum_the_interval_holds_the_recommended_points_reward(name):
+    settings, f = new_settings(clean(space={"x": Range(0, 1)})), NAMED[name]().f
+    rng, failures = np.random.default_rng(0), 0
+    for seed in range(20):
+        agent, evidence, failed = rl.Refine().start(seed=seed), Evidence(settings), False
+        for rounds in np.geomspace(3, 150, 15).astype(int):
+            told = []
+            for coin in rng.random(rounds):
+                x = agent.choose()
+                agent.update(x, reward := float(coin < f(x)))
+                told.append((IMPORTED, 0, [x], reward))
+            evidence.add(Events(*map(np.array, zip(*told, strict=True))))
+            best = Estimates(evidence, 0.95).best()
+            failed |= not best.interval[0] <= f(best.params["x"]) <= best.interval[1]
+        failures += failed
+    assert failures <= 1
 
 
 def test_a_study_makes_the_choices_of_the_policy_stepped_by_hand(new_study):

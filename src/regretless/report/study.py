@@ -1,6 +1,8 @@
 """One HTML page that shows what a study has learnt."""
 
+import math
 import os
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +31,7 @@ def write_report(study: Study, path: str | os.PathLike[str], confidence: float =
     panels = []
     if status.best:
         panels = _panels(estimates, level)
-        caption = "The mean reward of each stretch of trials, and of all trials up to there."
+        caption = "The mean reward of each stretch of trials, and of all so far."
         panels.append(Panel(draw.progress(rewards, status.imported), caption))
     return write_page(
         path,
@@ -46,7 +48,13 @@ def write_report(study: Study, path: str | os.PathLike[str], confidence: float =
         settings=study.settings.summary(),
         widened=status.open if study.settings.expiry is None else 0,
         readable=readable,
+        fixed=partial(_fixed, scale=max(map(abs, status.best.interval))),
     )
+
+
+def _fixed(value: float, scale: float) -> str:
+    """With the same decimals down a column: three digits of `scale`."""
+    return f"{value:,.{max(2 - math.floor(math.log10(scale or 1)), 0)}f}"
 
 
 def _panels(estimates: Estimates, level: str) -> list[Panel]:

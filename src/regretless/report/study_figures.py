@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from regretless._arrays import Floats, Ints
 from regretless._plotting import COLOURS, new_figure, plain
@@ -16,7 +16,7 @@ from regretless.study import Range
 from regretless.study.estimates import Estimates
 
 BARS = 20
-STRETCHES = 40
+STRETCHES = 24
 BLUE, ORANGE = COLOURS[:2]
 
 
@@ -33,7 +33,7 @@ def option_traffic(estimates: Estimates) -> Figure:
     figure, axes, leaves, colours = _bars(estimates)
     shares = estimates.counts[leaves] / estimates.counts[estimates.leaves].sum()
     axes.barh(range(len(leaves)), shares, color=colours, alpha=0.75)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda share, _: f"{share * 100:.3g}%")
     axes.set_xlabel("share of trials")
     return figure
 
@@ -68,7 +68,7 @@ def traffic(estimates: Estimates, axis: int) -> Figure:
     figure, axes = _frame()
     ends, counts, _ = _slices(estimates, axis)
     axes.bar(ends[:, 0], counts / counts.sum(), np.diff(ends)[:, 0], align="edge", color=BLUE)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{share * 100:.3g}%")
     axes.set_ylabel("share of trials")
     _along(axes, estimates, axis)
     return figure

@@ -15,7 +15,7 @@ from regretless.study.records import Best, Params
 from regretless.study.space import Range
 from regretless.theory.confidence import interval, lower_end
 
-FEW = 256  # with at most so many settings, an interval never pools one with its neighbours
+FEW = 256  # with at most so many settings, `best` never pools one with its neighbours
 CLOSE_UP = 8  # a pooled estimate rests on at least 1/CLOSE_UP of the surest cell's rewards
 CANDIDATES = 64  # cells that are weighed exactly
 
@@ -49,7 +49,7 @@ class Estimates:
         self.counts = self._sums[0]
 
     def cells(self, nodes: Any) -> Cells:
-        """Estimates for leaves, or unless `exact`, for any nodes."""
+        """Estimates for these nodes."""
         sums = Sums.of(self._sums[:, nodes])
         ends = self.settings.rewards(np.array(self._interval(nodes)))
         means = sums.total / np.where(sums.rewards > 0, sums.rewards, np.nan)
@@ -80,11 +80,11 @@ class Estimates:
 
     def tiles(self) -> Ints:
         """Nodes that cover the space, in order: smaller ones where there is more data."""
-        enough = 0 if self.exact else max(self.counts[1] ** (2 / 3), 20)
+        enough = 0 if 0 < self._space.count <= 32 else max(self.counts[1] ** 0.6, 20)
         tiles, waiting = [], [1]
         while waiting:
             node = waiting.pop()
-            small = node >= 2 ** (5 * len(self._space) + 1) and not self.exact
+            small = node >= 2 ** (5 * len(self._space) + 1)
             if node >= self._first_leaf or small or self.counts[node] <= enough:
                 tiles.append(node)
             else:
@@ -103,13 +103,20 @@ class Estimates:
                 params[name] = _tidy(params[name], axis)
         return params
 
-    def settled(self) -> bool | None:
-        """Whether one option's interval lies wholly beyond all the others'."""
+    def shortfall(self) -> float | None:
+        """The most by which another option may beat the recommended one; None for ranges.
+
+        Only the truly best option's upper end matters, so the upper ends need not share the error.
+        """
         if not self._space.is_choice:
             return None
-        lows, highs = self._interval(self.leaves)
-        winner = lows.argmax()
-        return bool(self.counts.any() and (np.delete(highs, winner) < lows[winner]).all())
+        low, high = self.settings.reward
+        if not self.counts.any():
+            return float(high - low)
+        winner = self.recommended()
+        sums = Sums.of(np.delete(self._sums, winner, axis=1))
+        _, highs = interval(sums.rewards, sums.total, sums.squares, self._error, sums.missing)
+        return float(max(highs.max(initial=0) - self._interval(winner)[0], 0) * (high - low))
 
     def box(self, node: int) -> Floats:
         """A node's (dimension, 2) ends in the unit cube. It takes in whole slices only."""
@@ -128,9 +135,13 @@ class Estimates:
 
     def _share(self, nodes: Any) -> Any:
         """Of the error: an equal part for each level, and within it for each cell."""
-        if self.exact:
+        if self._space.is_choice:
             return self._error / self._space.count
-        return self._error / (len(self.halved) + 1) / 2 ** np.floor(np.log2(nodes))
+        share = self._error / (len(self.halved) + 1) / 2 ** np.floor(np.log2(nodes))
+        if self.exact:  # half goes to the settings themselves
+            single = np.greater_equal(nodes, self._first_leaf)
+            return np.where(single, self._error / self._space.count, share) / 2
+        return share
 
     def _interval(self, nodes: Any) -> tuple[Floats, Floats]:
         sums = Sums.of(self._sums[:, nodes])

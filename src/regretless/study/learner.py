@@ -31,7 +31,7 @@ class Learner:
         state = self._agent.state
         self._arms = self._agent.setting.arms
         self._seed = hashlib.blake2b(str(settings.seed).encode(), digest_size=32)
-        self._savable = all(_is_data(leaf) or _is_constant(leaf) for leaf in _leaves(state))
+        self._kinds = list(map(_is_data, _leaves(state)))
         self._fingerprint = snapshots.fingerprint(_code(policy, state), _layout(state))
 
     def choose(self, count: int) -> list[list[float]]:
@@ -71,8 +71,10 @@ class Learner:
             self._saved = max(self._saved, snapshots.newest(journal, "policy", self._fingerprint))
         if self.tick - self._saved < snapshots.INTERVAL and not self._costly:
             return False
-        if self._savable:
-            arrays = [self._imported, *filter(_is_data, _leaves(self._agent.state))]
+        leaves = list(_leaves(self._agent.state))
+        same_shape = list(map(_is_data, leaves)) == self._kinds
+        if same_shape and all(_is_data(leaf) or _is_constant(leaf) for leaf in leaves):
+            arrays = [self._imported, *filter(_is_data, leaves)]
             snapshots.save(journal, "policy", self._fingerprint, self.tick, arrays)
         self._saved, self._costly = self.tick, False
         return True

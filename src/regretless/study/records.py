@@ -52,7 +52,10 @@ class Best:
     @property
     def basis(self) -> str:
         """`count` and `region` in words."""
-        spans = (f"{n} {readable(a)} to {readable(b)}" for n, (a, b) in (self.region or {}).items())
+        spans = (
+            f"{name} {readable(low)}" + f" to {readable(high)}" * (high != low)
+            for name, (low, high) in (self.region or {}).items()
+        )
         where = f" at {', '.join(spans)}" if self.region else ""
         return f"{self.count:,} reward{'s' * (self.count != 1)}{where}"
 
@@ -76,6 +79,7 @@ class Status:
     reward_sum: float  # of the told and the expired
     best: Best
     settled: bool | None  # whether one option is proven the best; None for ranges
+    shortfall: float | None  # the most by which another option's mean reward may be better
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
@@ -83,10 +87,14 @@ class Status:
     def lines(self) -> list[str]:
         counts = [f"{self.asked:,} asked", f"{self.told:,} told", f"{self.open:,} open"]
         counts += [f"{n:,} {k}" for k in ("expired", "held", "imported") if (n := getattr(self, k))]
-        lines = [f"{', '.join(counts)}. Total reward {readable(self.reward_sum, 10)}."]
+        total = round(self.reward_sum, 2 if abs(self.reward_sum) >= 100 else 6)
+        lines = [f"{', '.join(counts)}. Total reward {total:,.15g}."]
         lines.append(f"Best: {self.best}." if self.best else str(self.best))
-        if self.best and self.settled is not None:
-            lines.append(f"The winner is {'settled' if self.settled else 'not settled yet'}.")
+        if self.best and self.settled:
+            lines.append("The winner is settled.")
+        elif self.best and self.settled is not None:
+            margin = readable(self.shortfall, 3)
+            lines.append(f"The winner is not settled: another option may be up to {margin} better.")
         return lines
 
 

@@ -1,6 +1,5 @@
 """What is fixed when a study is created, checked once and stored as JSON."""
 
-import reprlib
 import secrets
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
@@ -76,7 +75,7 @@ class Settings:
         if self.expiry is not None:
             expiry = f"after {self.expiry:,g} s, with reward {self.default_reward:g}"
         axes = (
-            f"{name} = {reprlib.repr(axis.options) if isinstance(axis, Choice) else axis}"
+            f"{name}, with {axis.size:,} options" if self.space.is_choice else f"{name} = {axis}"
             for name, axis in self.space.axes.items()
         )
         return {

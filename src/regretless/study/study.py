@@ -262,7 +262,7 @@ class Study:
 
 
 def _status(totals: Totals, estimates: Estimates) -> Status:
-    closed = totals.told + totals.expired
+    closed, shortfall = totals.told + totals.expired, estimates.shortfall()
     return Status(
         asked=totals.asked,
         told=totals.told + totals.imported,
@@ -272,7 +272,8 @@ def _status(totals: Totals, estimates: Estimates) -> Status:
         imported=totals.imported,
         reward_sum=totals.reward_sum,
         best=estimates.best(),
-        settled=estimates.settled(),
+        settled=None if shortfall is None else shortfall == 0,
+        shortfall=shortfall,
     )
 
 

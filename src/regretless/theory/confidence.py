@@ -2,7 +2,7 @@
 
 Each end is the best of a fixed set of bets against the mean. A bet's wealth is a supermartingale,
 so by Ville's inequality it ever multiplies by M with probability at most 1/M, and the error is
-split evenly among the bets. With ξ = reward − μ, a reward multiplies the wealth by
+shared among the bets. With ξ = reward − μ, a reward multiplies the wealth by
 
 - exp(λ·reward) / (1 − μ + μe^λ), which is tight for rare events, or
 - exp(λξ − ψξ²) with ψ = −ln(1 − λ) − λ, which is tight when the variance is small.
@@ -10,8 +10,6 @@ split evenly among the bets. With ξ = reward − μ, a reward multiplies the we
 Both grow with the reward and need only that its conditional mean is at most μ. So rewards whose
 means vary within [a, b] give a lower end of at most b, and an unknown reward may be taken as 0.
 """
-
-import math
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,17 +21,26 @@ _STEADY = 2.0 ** np.arange(-1, -13, -1)  # above ½ the factor would not grow wi
 _PSI = -np.log1p(-_STEADY) - _STEADY
 
 
+def _fees(bets: int, share: float) -> Floats:
+    """−ln of each bet's part of the error. Bold bets get more, since they serve small counts."""
+    weights = np.arange(1, bets + 1) ** -0.5
+    return np.asarray(-np.log(share * weights / weights.sum()))
+
+
+_RARE_FEE, _STEADY_FEE = _fees(len(_RARE), 2 / 3), _fees(len(_STEADY), 1 / 3)
+
+
 def lower_end(count: ArrayLike, total: ArrayLike, squares: ArrayLike, error: ArrayLike) -> Floats:
     """A bound that ever passes the mean with probability at most `error`. Arguments broadcast."""
     n = np.maximum(count, 1.0)[..., None]
     mean = np.asarray(total)[..., None] / n
     variance = np.maximum(np.asarray(squares)[..., None] / n - mean * mean, 0.0)
-    price = (math.log(len(_RARE) + len(_STEADY)) - np.log(error))[..., None] / n
+    price = -np.log(error)[..., None]
 
-    rare = np.expm1(_RARE * mean - price) / np.expm1(_RARE)
+    rare = np.expm1(_RARE * mean - (price + _RARE_FEE) / n) / np.expm1(_RARE)
 
     # The least y with λy − ψy² ≥ cost. Where there is none, this gives a radius above 1.
-    cost = _PSI * variance + price
+    cost = _PSI * variance + (price + _STEADY_FEE) / n
     radius = 2 * cost / (_STEADY + np.sqrt(np.maximum(_STEADY**2 - 4 * _PSI * cost, 0.0)))
     best = np.maximum(rare.max(axis=-1), (mean - radius).max(axis=-1))
     return np.asarray(np.maximum(best, 0.0))
@@ -52,7 +59,7 @@ def interval(
     even if what hides a reward is its value.
 
     >>> np.round(interval(1000, 300, 300), 3)
-    array([0.248, 0.356])
+    array([0.248, 0.355])
     """
     count, total, squares = np.asarray(count), np.asarray(total), np.asarray(squares)
     drawn, share = count + missing, np.divide(error, 2)

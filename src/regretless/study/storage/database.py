@@ -1,5 +1,6 @@
 """Transactions that hold up under threads, forks, waits for a lock and lost connections."""
 
+import atexit
 import os
 import time
 import weakref
@@ -29,7 +30,7 @@ class Database:
         self.derived: dict[str, Any] = {}
         self._lock, self._in_use = RLock(), False
         self._sessions: list[Session] = []  # at most one; a list, so that the finaliser sees it
-        weakref.finalize(self, _close_own, self._sessions, backend)
+        weakref.finalize(self, _close_own, self._sessions, backend).atexit = False
         _FORKS.watch(self)
 
     def read(self, work: Callable[[Session], T]) -> T:
@@ -144,6 +145,7 @@ class _Forks:
             os.register_at_fork(
                 before=self._hold, after_in_parent=self._release, after_in_child=self._renew
             )
+        atexit.register(self._close_all)  # which folds SQLite's log back into its file
 
     def watch(self, database: Database) -> None:
         self.notice()
@@ -158,6 +160,10 @@ class _Forks:
                         database._lock, database._in_use = RLock(), False
                         database._reset()
                     self._pid = os.getpid()
+
+    def _close_all(self) -> None:
+        for database in list(self._databases):
+            database.close()
 
     def _hold(self) -> None:
         self.notice()
