@@ -2,11 +2,11 @@
 
 import itertools
 import tempfile
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from unittest.mock import patch
 from uuid import uuid4
 
 import numpy as np
@@ -51,24 +51,26 @@ class Shop:
     def steps(self, name, study, batch=1):
         return Row(name, cost(partial(self.play, study, STEPS, batch), 1.5), STEPS, "trial")
 
-    def optuna(self, storage):
-        """Seconds for an ask and a tell, early in a study, where Optuna is at its fastest."""
+    def beside_optuna(self, row, study, peer, storage, target):
+        """Both take turns of a fifth of a second, since a disk's speed wanders. Medians count."""
         try:
             import optuna
             from optuna.storages.journal import JournalFileBackend, JournalStorage
         except ImportError:
-            return None
+            return row
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         if isinstance(storage, Path):
             storage = JournalStorage(JournalFileBackend(str(storage)))
-        study = optuna.create_study(storage=storage, sampler=optuna.samplers.RandomSampler())
+        theirs = optuna.create_study(storage=storage, sampler=optuna.samplers.RandomSampler())
 
-        def play():
-            for _ in range(30):
-                trial = study.ask()
-                study.tell(trial, self.revenue(trial.suggest_float("price", 5, 50)))
+        def their_step():
+            trial = theirs.ask()
+            theirs.tell(trial, self.revenue(trial.suggest_float("price", 5, 50)))
 
-        return seconds(play, 1.5) / 30
+        turns = [[_pace(partial(self.play, study, 1)), _pace(their_step)] for _ in range(9)]
+        ours, peers = np.median(turns, axis=0)
+        row = replace(row, cost=replace(row.cost, seconds=ours * row.count))
+        return row.beside(peer, peers, target)
 
     def log(self, count, separator=","):
         prices = self.rng.uniform(5, 50, count).round(2)
@@ -79,15 +81,28 @@ class Shop:
         return path
 
 
+def _pace(step):
+    start, count = perf_counter(), 0
+    while (elapsed := perf_counter() - start) < 0.2:
+        step()
+        count += 1
+    return elapsed / count
+
+
+@contextmanager
+def open_shop(rng):
+    # Not in /tmp, which may be in memory, where a sync costs nothing.
+    with tempfile.TemporaryDirectory(prefix=".benchmark", dir=".") as folder:
+        yield Shop(rng, folder)
+
+
 def rows(rng, options):
-    with tempfile.TemporaryDirectory(dir=".") as folder:  # /tmp may be in memory, with no syncing
-        shop = Shop(rng, folder)
+    with open_shop(rng) as shop:
         single = shop.steps("ask and tell, SQLite", shop.study())
         parts = {
             "ask and tell, SQLite": lambda: _sqlite(shop, single),
             "ask and tell, PostgreSQL": lambda: _postgres(shop, options.postgres),
             "import_log read_table": lambda: _logs(shop, single),
-            "with 10^6 trials": lambda: _large(shop),
             "best export report": lambda: _reading(shop),
             "regretless study": lambda: _commands(shop),
         }
@@ -97,8 +112,9 @@ def rows(rng, options):
 
 
 def _sqlite(shop, single):
-    yield single.beside("Optuna on SQLite", shop.optuna(f"sqlite:///{shop.file()}"), 20)
-    yield single.beside("Optuna's journal file", shop.optuna(shop.file(".log")), 2)
+    study = shop.study()
+    yield shop.beside_optuna(single, study, "Optuna on SQLite", f"sqlite:///{shop.file()}", 20)
+    yield shop.beside_optuna(single, study, "Optuna's journal file", shop.file(".log"), 2)
     batches = shop.steps(f"{single.name}, batches of 100", shop.study(), 100)
     yield batches.beside("single calls", single.each, 5)
     yield shop.steps(f"{single.name}, with an expiry", shop.study(expiry=3600))
@@ -121,7 +137,9 @@ def _postgres(shop, url):
             for schema in schemas:
                 connection.execute(sa.schema.CreateSchema(schema))
             single = shop.steps("ask and tell, PostgreSQL", shop.study(ours))
-            yield single.beside("Optuna on the same server", shop.optuna(theirs), 10)
+            yield shop.beside_optuna(
+                single, shop.study(ours), "Optuna on the same server", theirs, 10
+            )
             batches = shop.steps(f"{single.name}, batches of 100", shop.study(ours, name="b"), 100)
             yield batches.beside("single calls", single.each, 5)
         finally:
@@ -149,26 +167,6 @@ def _logs(shop, single):
     for separator, kind in ((",", "plain"), (";", "decimal commas")):
         prepare = partial(reading, separator=separator)
         yield scaled(f"read_table, {kind}, 3·10^4 rows", prepare, 30_000, "row")
-
-
-def _large(shop):
-    path, found = shop.file(), []
-    study = shop.study(path)
-    for size in (10**4, 10**6):
-        shop.play(study, size - study.status().asked, 1000)
-        opens = []
-        # Only a small file is checked whole when it opens, which would flatter the large one.
-        with patch("regretless.study.storage.sqlite.VERIFIED_BYTES", 0):
-            for _ in range(40):  # at every distance from the last snapshot
-                shop.play(study, 37, 37)
-                start = perf_counter()
-                with rl.Study(path) as reopened:
-                    reopened.ask()
-                opens.append(perf_counter() - start)
-        opening = Row("open and ask, with 10^6 trials", Cost(np.mean(opens)))
-        found.append([shop.steps("ask and tell, with 10^6 trials", study), opening])
-    for small, large in zip(*found, strict=True):
-        yield large.beside("with 10^4", small.each, 0.5)
 
 
 def _reading(shop):
