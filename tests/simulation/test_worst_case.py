@@ -40,10 +40,10 @@ def test_a_horizon_does_not_depend_on_the_others():
 
 def test_it_finds_a_bump_that_the_policy_never_plays():
     always_the_middle = rl.Zooming(lipschitz=0)
-    worst = rl.worst_case(always_the_middle, 1000, 1, lipschitz=0.5, engine="plain")
+    worst = rl.worst_case(always_the_middle, 1000, 1, lipschitz=0.5, candidates=99, engine="plain")
     assert len(rl.problems.bumps(1000, 0.5)) == 9
-    assert worst.mean == pytest.approx([1000 * 0.5 / 18])
-    assert worst.average == pytest.approx(worst.mean * 8 / 9)
+    assert worst.mean == pytest.approx([1000 * 0.5 / 4])  # either of the two widest
+    assert worst.average == pytest.approx([1000 * 0.5 / 18 * 8 / 9])
 
 
 @pytest.mark.parametrize(

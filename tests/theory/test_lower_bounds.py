@@ -51,7 +51,7 @@ def test_lipschitz_minimax_values_and_limit():
 def test_lipschitz_minimax_takes_the_best_number_of_bumps(horizon, lipschitz, dimension, exponent):
     best = max(
         hidden_peak(horizon, sides**dimension, min(lipschitz * (2 * sides) ** -exponent, 0.49))
-        for sides in np.unique(np.geomspace(2, 10 ** (6 / dimension), 150).round())
+        for sides in np.unique(np.geomspace(2, 10**4, 150).round())
     )
     found = bounds.minimax_lipschitz(horizon, lipschitz, dimension, exponent)
     assert best * (1 - 1e-5) <= found <= best * 1.02

@@ -1,7 +1,9 @@
 """A policy's worst case over the bumps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
+from operator import itemgetter
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from regretless.simulation.result import Result
 from regretless.simulation.run import simulate
 from regretless.theory import bounds
 
+WIDTHS = 4  # of the bumps tried: those of the lower bound, and 2, 4 and 8 times as wide
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class WorstCase:
@@ -25,8 +29,8 @@ class WorstCase:
 
     problems: tuple[Continuum, ...]  # the worst bump at each horizon
     results: tuple[Result, ...]  # of fresh runs on it
-    average: Floats  # (horizons,) the regret over the bumps that were tried
-    lower: Floats  # (horizons,) what every policy loses, on average over all the bumps
+    average: Floats  # (horizons,) the regret over the bumps of the lower bound that were tried
+    lower: Floats  # (horizons,) what every policy loses, on average over all of those
     bound: Floats | None  # (horizons,) proven for every function of this smoothness
 
     @property
@@ -78,10 +82,12 @@ def worst_case(
     candidates: int = 32,
     **options: Any,
 ) -> WorstCase:
-    """Find the bump of `problems.bumps` that costs `policy` most, at one horizon or at several.
+    """Find the bump that costs `policy` most, at one horizon or at several.
 
-    Up to `candidates` bumps are tried, each with a quarter of the repetitions. The worst is then
-    run afresh, since the largest of many noisy means is too high. `options` go to `simulate`.
+    About `candidates` bumps are tried, each with a quarter of the repetitions: those of
+    `problems.bumps`, and wider and taller ones, which cost more if the policy explores too much.
+    The worst is then run afresh, since the largest of many noisy means is too high. `options` go
+    to `simulate`.
 
     >>> from regretless import MOSS, Binned
     >>> worst = worst_case(Binned(MOSS()), 1000)
@@ -112,24 +118,29 @@ def worst_case(
 
 def _search(
     policy: Policy,
-    family: Bumps,
+    hardest: Bumps,
     horizon: int,
     repetitions: int,
     seed: int,
     candidates: int,
     options: dict[str, Any],
 ) -> tuple[Continuum, Result, float]:
-    """The worst bump, fresh runs on it, and the average regret of the candidates."""
-    # Drawn at random, since an even spacing could fall in step with a policy's own grid.
-    tried = np.random.default_rng(seed).choice(len(family), min(candidates, len(family)), False)
-    few = -(-repetitions // 4)
-    means = [
-        simulate(policy, family[bump], horizon, range(first, first + few), seed, **options).mean[-1]
-        for bump, first in zip(tried, count(repetitions, few))
-    ]
-    worst = family[tried[np.argmax(means)]]
-    result = simulate(policy, worst, horizon, repetitions, seed, **options)
-    return worst, result, float(np.mean(means))
+    """The worst bump, fresh runs on it, and the average regret over the hardest family."""
+    sides = dict.fromkeys(max(2, hardest.sides >> halvings) for halvings in range(WIDTHS))
+    rng, few = np.random.default_rng(seed), -(-repetitions // 4)
+    firsts, tried = count(repetitions, few), []
+    for family in (replace(hardest, sides=each) for each in sides):
+        # Drawn at random, since an even spacing could fall in step with a policy's own grid.
+        for bump in rng.choice(len(family), min(-(-candidates // len(sides)), len(family)), False):
+            first = next(firsts)
+            runs = simulate(
+                policy, family[bump], horizon, range(first, first + few), seed, **options
+            )
+            tried.append((runs.mean[-1], family, bump))
+    _, family, bump = max(tried, key=itemgetter(0))
+    average = fmean(regret for regret, kind, _ in tried if kind == hardest)
+    worst = family[bump]
+    return worst, simulate(policy, worst, horizon, repetitions, seed, **options), average
 
 
 def _bound(policy: Policy, family: Bumps, horizon: int, missing: int | None) -> Floats | None:
