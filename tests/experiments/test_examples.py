@@ -41,7 +41,7 @@ def test_the_lecture_on_the_tent(regrets):
 
 def test_the_worst_cases_lie_above_the_lower_bound(regrets):
     found = regrets("optimality.toml", "--horizon", 300, "--horizon", 2000, "--repetitions", 8)
-    worst = rl.worst_case(rl.Binned(rl.MOSS()), 2000, 8, candidates=16, checkpoints=1)
+    worst = rl.worst_case(rl.Binned(rl.MOSS()), 2000, 8, checkpoints=1)
     assert found["Binned(MOSS())", "worst bump, L = 1", 2000] == pytest.approx(worst.mean[0])
     for (_, _, horizon), regret in found.items():
         assert horizon is None or regret > rl.bounds.minimax_lipschitz(horizon, 1)
