@@ -92,6 +92,12 @@ def server():
 
 
 @pytest.fixture
+def fresh_server():
+    with running_server() as running:
+        yield running
+
+
+@pytest.fixture
 def small_disk():
     """A folder on a file system of 64 MB."""
     with tempfile.TemporaryDirectory() as folder:

@@ -85,6 +85,8 @@ def test_batch_limits(new_study):
     assert (study.ask_many(0), study.tell_many({})) == ([], 0)
     with pytest.raises(ValueError, match="count must be a whole number from 0 to 100,000"):
         study.ask_many(10**9)
+    with pytest.raises(ValueError, match="from 0 to 2,000"):
+        new_study(list(range(5000))).ask_many(2001)
     with pytest.raises(ValueError, match="at most 100,000"):
         study.tell_many((i, 0) for i in range(10**12))
     with pytest.raises(ValueError, match="id and its reward"):

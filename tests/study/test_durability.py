@@ -194,6 +194,21 @@ def test_an_interrupted_call_leaves_no_trace(new_study, storage, monkeypatch):
     assert study.ask_many(9) == twin.ask_many(9)
 
 
+def test_ctrl_c_at_any_moment_gets_through_and_does_no_harm(new_study, storage, children):
+    study, dice = new_study(storage=storage), random.Random(0)
+
+    def work():
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for _ in range(60):
+            play(study, 1)
+            with suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, dice.uniform(1e-4, 2e-3))
+                play(study, 50)
+
+    assert children.wait(children.start(work)) == 0
+    check_totals(study)
+
+
 def test_eight_processes_killed_200_times_lose_nothing(new_study, storage, children, tmp_path):
     study, receipts = new_study(storage=storage), Receipts(tmp_path / "receipts")
     dice = random.Random(0)
@@ -290,15 +305,14 @@ def test_a_file_that_cannot_grow(new_study, children):
     check_totals(study)
 
 
-def test_a_server_whose_files_cannot_grow(new_study, server):
+def test_a_server_whose_files_cannot_grow(new_study, fresh_server):
+    server = fresh_server
     study = new_study(["a" * 500, "b" * 500], server.new_url())
     server.crash()
-    try:
-        server.start(file_blocks=2100)
-        told = fill_until_refused(study)
-    finally:
-        server.crash()
-        server.start()
+    server.start(file_blocks=2100)
+    told = fill_until_refused(study)
+    server.crash()
+    server.start()
     assert told > 0
     check_recovery(study, told)
 

@@ -69,6 +69,13 @@ def test_the_best_is_not_the_luckiest(new_study, axis):
     assert study.best().mean == pytest.approx(0.6, abs=0.01)
 
 
+def test_with_no_success_yet_the_estimate_rests_on_many_trials(new_study):
+    study = new_study()
+    play(study, lambda price: 0, 1000)
+    assert study.best().count >= 125
+    assert study.best().interval[1] < 0.15
+
+
 def test_a_winner_is_settled_only_when_there_is_one(new_study):
     rng = np.random.default_rng(0)
     for rates, settled in (([0.5, 0.5], False), ([0.1, 0.9], True)):

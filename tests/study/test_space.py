@@ -49,6 +49,7 @@ def test_values_stay_inside_and_map_back(low, ratio, x, log):
         (lambda: Range(0, 1, step=0), "step must be"),
         (lambda: Range(0, 1, step=2), "step must be"),
         (lambda: Range(0, 1, step=1e-12), "step must be"),
+        (lambda: Range(1e15, 1e15 + 5, step=1), "step must be"),
         (lambda: Range(0, 1, log=True), "above 0 on a log scale"),
         (lambda: Range(1, 9, step=1, log=True), "not both"),
         (lambda: Choice([]), "options must be a list"),

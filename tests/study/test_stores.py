@@ -190,6 +190,8 @@ def test_the_database_is_not_taken_for_a_log_or_an_export(new_study, tmp_path):
         for name in ("study.db", "link"):
             with pytest.raises(ValueError, match="own database"):
                 call(tmp_path / name)
+        with pytest.raises(ValueError, match="named like a database"):
+            call(tmp_path / "another.db")
 
 
 def test_commits_are_synced_whatever_the_default(new_study, storage):

@@ -170,7 +170,7 @@ class Estimates:
         """The mean less z standard errors, on a log scale. A few lucky rewards score low."""
         sums = Sums.of(self._sums[:, nodes])
         drawn = sums.rewards + sums.missing + z * z  # as if z² more rewards had been the worst
-        mean = np.maximum(sums.total, 1e-100) / drawn
+        mean = np.maximum(sums.total / drawn, 1e-100 * drawn)  # among zeros, more data wins
         spread = np.sqrt(np.maximum(sums.squares / drawn - mean**2, 0) / drawn)
         return np.asarray(mean * np.exp(-z * spread / mean))
 

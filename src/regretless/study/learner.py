@@ -1,17 +1,13 @@
 """This process's copy of the policy, which follows the journal."""
 
 import hashlib
-import inspect
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
 from regretless._arrays import Floats
 from regretless.policies import Policy
-from regretless.policies.agent import is_state
-from regretless.study import snapshots
+from regretless.study import snapshots, states
 from regretless.study.journal import ASKED, DOUBLE, EXPIRED, IMPORTED, REVISED, Journal
 from regretless.study.ledger import Totals
 from regretless.study.settings import Settings
@@ -31,8 +27,8 @@ class Learner:
         state = self._agent.state
         self._arms = self._agent.setting.arms
         self._seed = hashlib.blake2b(str(settings.seed).encode(), digest_size=32)
-        self._kinds = list(map(_is_data, _leaves(state)))
-        self._fingerprint = snapshots.fingerprint(_code(policy, state), _layout(state))
+        self._outline = states.outline(state)
+        self._fingerprint = snapshots.fingerprint(states.code(policy, state), states.layout(state))
 
     def choose(self, count: int) -> list[list[float]]:
         """The next points, each issued at a tick of its own."""
@@ -71,11 +67,10 @@ class Learner:
             self._saved = max(self._saved, snapshots.newest(journal, "policy", self._fingerprint))
         if self.tick - self._saved < snapshots.INTERVAL and not self._costly:
             return False
-        leaves = list(_leaves(self._agent.state))
-        same_shape = list(map(_is_data, leaves)) == self._kinds
-        if same_shape and all(_is_data(leaf) or _is_constant(leaf) for leaf in leaves):
-            arrays = [self._imported, *filter(_is_data, leaves)]
-            snapshots.save(journal, "policy", self._fingerprint, self.tick, arrays)
+        if (arrays := states.flattened(self._agent.state, self._outline)) is not None:
+            snapshots.save(
+                journal, "policy", self._fingerprint, self.tick, [self._imported, *arrays]
+            )
         self._saved, self._costly = self.tick, False
         return True
 
@@ -89,7 +84,7 @@ class Learner:
             self._restart()
             self.tick, (imported, *arrays) = found
             self._saved, self._imported = self.tick, int(imported)
-            self._agent.state = _refilled(self._agent.state, iter(arrays))
+            self._agent.state = states.refilled(self._agent.state, iter(arrays))
         elif until - self.tick > 2 * snapshots.INTERVAL:
             self._costly = True
 
@@ -143,50 +138,3 @@ class Learner:
             "has_uint32": 0,
             "uinteger": 0,
         }
-
-
-def _leaves(state: Any) -> Iterator[Any]:
-    for value in state:
-        yield from _leaves(value) if isinstance(value, tuple) else [value]
-
-
-def _is_data(leaf: Any) -> bool:
-    numeric = isinstance(leaf, np.ndarray | np.generic | int | float)
-    return numeric and not np.asarray(leaf).dtype.hasobject
-
-
-def _is_constant(leaf: Any) -> bool:
-    return leaf is None or isinstance(leaf, str) or inspect.isfunction(leaf)
-
-
-def _refilled(value: Any, arrays: Iterator[Any]) -> Any:
-    """A fresh state with its data replaced, in the order of `_leaves`."""
-    if isinstance(value, tuple):
-        parts = [_refilled(part, arrays) for part in value]
-        return value._make(parts) if is_state(value) else tuple(parts)  # type: ignore[attr-defined]
-    if not _is_data(value):
-        return value
-    saved = next(arrays)
-    if not isinstance(value, np.ndarray):
-        return saved[()] if isinstance(value, np.generic) else saved.item()
-    if value.shape != saved.shape or not value.flags.writeable:
-        return saved
-    value[...] = saved  # in place, so that fields which share memory still do
-    return value
-
-
-def _layout(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"{getattr(value, '_fields', '')}({', '.join(map(_layout, value))})"
-    return f"{value.dtype}{value.shape}" if isinstance(value, np.ndarray) else type(value).__name__
-
-
-def _code(*values: Any) -> Iterator[Any]:
-    """The classes and functions that these policies and states are made of."""
-    for value in values:
-        if inspect.isfunction(value):
-            yield value
-        elif isinstance(value, Policy) or is_state(value):
-            yield type(value)
-            named = [getattr(value, f.name) for f in fields(value)] if is_dataclass(value) else []
-            yield from _code(*(value if is_state(value) else named))

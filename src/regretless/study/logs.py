@@ -128,7 +128,8 @@ def _values(table: Table, column: str, axis: Range) -> Floats:
     if axis.step is not None:
         steps = (values - axis.low) / axis.step
         allowed = f"{axis.low} plus a whole number of steps of {axis.step}"
-        table.require(abs(steps - np.round(steps)) < 1e-6, column, allowed)
+        rounding = 1e-6 + 1e-15 * abs(values) / axis.step
+        table.require(abs(steps - np.round(steps)) < rounding, column, allowed)
     return values
 
 

@@ -49,15 +49,16 @@ class Range:
             if (value := getattr(self, name)) is not None or name != "step":
                 object.__setattr__(self, name, amount(name, value))
         object.__setattr__(self, "log", bool(one_of("log", self.log, (True, False))))
-        if self.high <= self.low:
+        if float(self.high) <= float(self.low):
             raise refusal("high", f"above low, which is {self.low}", self.high)
         if self.log and self.low <= 0:
             raise refusal("low", "above 0 on a log scale", self.low)
         if self.log and self.step is not None:
             raise ValueError("a Range takes a step or a log scale, not both")
         span = self.high - self.low
-        if self.step is not None and not span / MAX_STEPS <= self.step <= span * (1 + 1e-9):
-            raise refusal("step", f"a number from {span / MAX_STEPS:g} to {span:g}", self.step)
+        finest = max(span / MAX_STEPS, 1e-12 * max(abs(self.low), abs(self.high)))
+        if self.step is not None and not finest <= self.step <= span * (1 + 1e-9):
+            raise refusal("step", f"a number from {finest:g} to {span:g}", self.step)
 
     @cached_property
     def size(self) -> int:

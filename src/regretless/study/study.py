@@ -26,6 +26,7 @@ from regretless.study.storage.session import Session
 from regretless.tables import Source
 
 MAX_BATCH = 100_000
+MAX_SCAN = 10**7  # trials × options in a batch, since every other writer waits for it
 
 T = TypeVar("T")
 
@@ -92,7 +93,9 @@ class Study:
 
     def ask_many(self, count: int) -> list[Trial]:
         """The trials that `count` calls of `ask` would give, in one transaction."""
-        count = whole("count", count, 0, MAX_BATCH)
+        space = self.settings.space
+        most = min(MAX_BATCH, MAX_SCAN // space.count) if space.is_choice else MAX_BATCH
+        count = whole("count", count, 0, most)
 
         def ask(ledger: Ledger) -> list[Trial]:
             ledger.expire()
@@ -171,9 +174,11 @@ class Study:
         return _status(totals, estimates), estimates, rewards
 
     def require_other_file(self, path: str | os.PathLike[str]) -> None:
-        """Even reading the database as a plain file would release this process's locks on it."""
+        """Writing would destroy a database, and even reading would release SQLite's locks on it."""
         if self._database.backend.is_at(path):
             raise ValueError(f"{path} is the study's own database: name another file")
+        if os.fspath(path).lower().endswith((".db", ".sqlite", ".sqlite3")):
+            raise ValueError(f"{path} is named like a database: name a CSV or HTML file")
 
     def __enter__(self) -> Self:
         return self

@@ -81,13 +81,16 @@ class Database:
         except BaseException as error:
             if session.answered and not isinstance(error, UnknownTrial | RewardConflict):
                 self.derived.clear()
-            try:
-                session.rollback()
-            except self.backend.error:
-                if not isinstance(error, self.backend.error):
-                    self._reset()
-            raise error
+            self._undo(session, error)
+            raise
         return result
+
+    def _undo(self, session: Session, error: BaseException) -> None:
+        if isinstance(error, Exception):
+            with suppress(self.backend.error):  # a broken connection is replaced when next used
+                session.rollback()
+        else:  # an interrupt may have cut a message short, so the connection cannot be trusted
+            self._reset()
 
     def _commit(self, session: Session, writes: bool) -> None:
         if writes:

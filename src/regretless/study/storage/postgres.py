@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg."""
 
+import sys
 from contextlib import nullcontext
 from typing import Any
 
@@ -46,8 +47,18 @@ class Postgres(Backend):
         cursor.execute(_SESSION)
 
     def send(self, cursor: Any, queue: Queue) -> None:
-        with cursor.connection.pipeline() if len(queue) > 1 else nullcontext():
-            super().send(cursor, queue)
+        handling = sys.exception()
+        try:
+            with cursor.connection.pipeline() if len(queue) > 1 else nullcontext():
+                super().send(cursor, queue)
+        except self.error as error:
+            # A pipeline that is interrupted fails to close, and that must not hide a Ctrl-C.
+            cause = error.__context__
+            while isinstance(cause, Exception) and cause is not handling:
+                cause = cause.__context__
+            if cause is not None and cause is not handling:
+                raise cause from None
+            raise
 
     def lock_schema(self, cursor: Any) -> None:
         cursor.execute(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
