@@ -3,6 +3,6 @@
 from regretless.simulation.checks import check_policy
 from regretless.simulation.result import Result
 from regretless.simulation.run import simulate
-from regretless.simulation.worst_case import worst_case
+from regretless.simulation.worst import worst_case
 
 __all__ = ["Result", "check_policy", "simulate", "worst_case"]

@@ -10,9 +10,9 @@ import numpy as np
 from regretless._arrays import FloatCells, Floats
 from regretless.policies.halving import HalvingTree, can_split, half_with, split
 
-RIPE = 1 / 100
-RIPER = 1 / 8
-DOUBT = 2.5  # a half with this many rewards has half its say in the lift
+RIPE_SHARE = 1 / 100  # of all rewards
+RIPE_DENSITY = 1 / 16  # rewards for each cell of the leaf's size in the whole space
+DOUBT = 4.0  # a half with this many rewards has half its say in the lift
 
 
 class Census(NamedTuple):
@@ -26,8 +26,8 @@ class Census(NamedTuple):
 
 def quota(census: Census, leaf: int) -> float:
     """The rewards at which a leaf is halved. The tree has O(√t) nodes, in any dimension."""
-    by_depth = RIPER * (1 << min(census.tree.depth[leaf], 60))
-    return float(2.0 + min(by_depth, RIPE * census.pulls[0]))
+    by_depth = RIPE_DENSITY * (1 << min(census.tree.depth[leaf], 60))
+    return float(2.0 + min(by_depth, RIPE_SHARE * census.pulls[0]))
 
 
 def is_ripe(census: Census, leaf: int, least_depth: int) -> bool:

@@ -29,11 +29,8 @@ class Guard(NamedTuple):
 
 
 def patience(dimension: int) -> float:
-    """Delays the finer grids, which multiply the cells by 2^d."""
-    return PATIENCE * dimension
-
-
-PATIENCE = 4.0
+    """The grid has M cells along each axis from round patience·M^(d+2α)."""
+    return 4.0 * dimension
 
 
 def new_guard(allowance: float, dimension: int, exponent: float, capacity: int) -> Guard:
@@ -100,7 +97,8 @@ def allows(guard: Guard, census: Census, leaf: int) -> bool:
     """Whether the budget can pay for a point of this leaf in the next round."""
     t = census.pulls[0] + census.waiting[0] + 1.0
     budget = guard.allowance * math.sqrt((1 << guard.clock[GRID]) * t)
-    return bool(guard.spent[0] + slack(guard, census, leaf) <= budget)
+    cost = slack(guard, census, leaf)
+    return bool(cost == 0.0 or guard.spent[0] + cost <= budget)
 
 
 def leader(guard: Guard, census: Census, rng: np.random.Generator) -> int:

@@ -37,7 +37,7 @@ from regretless.policies.setting import Facts, Setting
 from regretless.theory import bounds
 
 LEAF, TRIALS_LEFT = range(2)
-STAY = 0.6  # a leaf is played again for this share of its rewards, which spares most descents
+STAY = 0.4  # a leaf is played again for this share of its quota, which spares most descents
 
 
 class RefineState(NamedTuple):
@@ -47,12 +47,17 @@ class RefineState(NamedTuple):
     point: Floats
 
     def choose(self, rng: np.random.Generator) -> Floats:
-        census, guard, leaf = self.census, self.guard, self.stay[LEAF]
-        if not self.stay[TRIALS_LEFT] or census.tree.lower[leaf]:
-            leaf = descend(census, 0, rng)
-        if not allows(guard, census, leaf):
-            leaf = descend(census, leader(guard, census, rng), rng)
-        draw_in(census.tree, leaf, self.point, rng)
+        census, guard = self.census, self.guard
+        node = self.stay[LEAF]
+        if not self.stay[TRIALS_LEFT] or census.tree.lower[node]:
+            node = 0
+        while True:  # twice at most, since the leader has no slack
+            if census.tree.lower[node]:
+                node = descend(census, node, rng)
+            if allows(guard, census, node):
+                break
+            node = leader(guard, census, rng)
+        draw_in(census.tree, node, self.point, rng)
         return self.point
 
     def issue(self, point: Floats) -> None:

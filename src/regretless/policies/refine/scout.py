@@ -1,7 +1,7 @@
 """The scout: a descent of the tree, in which each node is a two-armed bandit between its halves.
 
-It is tuned for small regret, and nothing is proven of it. No constant has the unit of a reward,
-so it plays the same when all rewards are scaled or shifted.
+Nothing is proven of it. Its constants were tuned for regret on generated problems, and none has
+the unit of a reward, so it plays the same when all rewards are scaled or shifted.
 """
 
 import math
@@ -10,18 +10,28 @@ import numpy as np
 
 from regretless.policies.refine.census import Census
 
-BOLDNESS = 4.0  # the weight of exploration at the root, before it falls with the rewards
-FADING = 0.14  # the rate at which that weight falls with each halving of every axis
-MEAN_PRIOR = 7.0  # a half starts with this many rewards at the mean of the whole
-VARIANCE_PRIOR = 6.0  # and with this many at its variance
-OWN_VARIANCE = 0.2  # the share of the half's own variance in its bonus
-RUGGEDNESS = 6.0  # the weight of the squared lift, which stands for peaks yet to be found
-KNEE = 0.1
-BASE = 1.4
-PERSISTENCE = 0.06  # keeps a half in play for a power of the rounds, not just a logarithm
-ASIDE = 0.14  # more exploration in cells that get few of the rounds
+# A half's score is mean + √(variance · level / trials). Each prior is a number of rewards
+# borrowed from the whole node.
+MEAN_PRIOR = 20.0
+VARIANCE_PRIOR = 6.0
+TRIALS_PRIOR = 9.0
+
+# The weight starts high, and falls to a floor with the node's trials and with its depth.
+BOLDNESS = 15.0
+FADING = 0.7
+FLOOR = 0.15
+
+# The variance is mostly the node's. It grows with the lift: where searching one half has paid
+# off, the other may hide a peak as well.
+OWN_SHARE = 0.25
+RUGGEDNESS = 5.0
+LUCK = 0.15  # of the variance: a squared lift below it is put down to noise
 LEAST_VARIANCE = 1e-18  # with equal rewards, the half with fewer trials wins
-BONUS_PRIOR = 5.5
+
+# The level is weight · ln(the node's trials / the half's), and a little more.
+BASE = 0.5
+ASIDE = 0.7  # in a node that gets few of the rounds
+PERSISTENCE = 0.06  # so that a losing half gets a power of the rounds, not just a logarithm
 
 
 def descend(census: Census, node: int, rng: np.random.Generator) -> int:
@@ -29,31 +39,31 @@ def descend(census: Census, node: int, rng: np.random.Generator) -> int:
     tree, pulls, sums, squares, waiting, lift = census
     variance = _variance(pulls[0], sums[0], squares[0], 0.0) + LEAST_VARIANCE
     fading = math.exp(-FADING / tree.dimension)
-    boldness, rounds = (
-        BOLDNESS * math.exp(-FADING * tree.depth[node] / tree.dimension),
-        pulls[0] + waiting[0] + 1.0,
-    )
+    boldness = BOLDNESS * math.exp(-FADING / tree.dimension * tree.depth[node])
+    log_rounds = math.log(pulls[0] + waiting[0] + 1.0)
+    log_trials = math.log(pulls[node] + waiting[node] + 1.0)
     while tree.lower[node]:
-        lower, trials = tree.lower[node], pulls[node] + waiting[node] + 1.0
+        lower, root_trials = tree.lower[node], math.sqrt(pulls[node] + waiting[node] + 1.0)
         variance = _variance(pulls[node], sums[node], squares[node], variance)
-        prior = MEAN_PRIOR * sums[node] / pulls[node]
         rugged = max(0.0, lift[lower], lift[lower + 1])
-        shared = (1.0 - OWN_VARIANCE) * variance + RUGGEDNESS * rugged * rugged
-        weight = KNEE + boldness / math.sqrt(math.sqrt(trials))
-        base = BASE + ASIDE * math.log(rounds / trials)
-        lead = 0.0
-        for half in range(lower, lower + 2):
+        shared = (1.0 - OWN_SHARE) * variance
+        shared += RUGGEDNESS * max(0.0, rugged * rugged - LUCK * variance)
+        borrowed = MEAN_PRIOR * sums[node] / pulls[node]
+        weight = FLOOR + boldness / math.sqrt(root_trials)
+        base = BASE + log_trials + ASIDE * (log_rounds - log_trials)
+        best = -math.inf
+        for half in (lower, lower + 1):
             count, total = pulls[half], sums[half]
-            spread = shared + OWN_VARIANCE * _variance(count, total, squares[half], variance)
-            inverse = 1.0 / (count + waiting[half] + BONUS_PRIOR)
-            level = (
-                base
-                + math.log(trials / (count + waiting[half] + 1.0))
-                + PERSISTENCE * math.sqrt(trials * inverse)
+            inverse = 1.0 / (count + waiting[half] + TRIALS_PRIOR)
+            log_own = math.log(count + waiting[half] + 1.0)
+            level = weight * max(0.0, base - log_own) + PERSISTENCE * root_trials * math.sqrt(
+                inverse
             )
-            bonus = math.sqrt(weight * spread * inverse * max(level, 0.0))
-            lead = (total + prior) / (count + MEAN_PRIOR) + bonus - lead
-        node = lower + (lead > 0.0 if lead else rng.random() < 0.5)
+            spread = shared + OWN_SHARE * _variance(count, total, squares[half], variance)
+            score = (total + borrowed) / (count + MEAN_PRIOR)
+            score += math.sqrt(spread * level * inverse)
+            if score > best or (score == best and rng.random() < 0.5):
+                best, node, log_trials = score, half, log_own
         boldness *= fading
     return node
 
