@@ -41,7 +41,7 @@ def cubes_of(census, level):
 
 @pytest.mark.parametrize(
     ("dimension", "exponent", "guard", "delay"),
-    [(1, 1, 0, 0), (1, 1, 0.02, 0), (1, 0.25, 0.2, 7), (2, 0.5, 0.1, 30)],
+    [(1, 1, 0, 0), (1, 1, 0.02, 0), (1, 0.25, 0.2, 7), (2, 0.5, 0.02, 30)],
 )
 def test_the_guard_keeps_the_conditions_of_the_proof(dimension, exponent, guard, delay):
     agent = rl.Refine(guard).start(dimension=dimension, exponent=exponent, seed=0)
