@@ -37,6 +37,12 @@ _RANGE = "NAME=LOW:HIGH, NAME=LOW:HIGH:STEP or NAME=LOW:HIGH:log"
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
+@app.callback(invoke_without_command=True)
+def _root(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
 @app.command()
 def create(
     storage: Storage,

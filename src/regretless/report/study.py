@@ -74,7 +74,7 @@ def _panels(estimates: Estimates, level: str) -> list[Panel]:
         ]
     panels = []
     for axis, name in enumerate(space.axes):
-        caption = f"Mean reward by {name}, with its {level} band."
+        caption = f"Mean reward by {name}, with its {level} band. Thin data is pooled."
         if len(space) > 1:
             caption = f"Mean reward by {name}, over the other parameters as they were tried."
         panels.append(Panel(draw.curve(estimates, axis), caption))

@@ -56,9 +56,9 @@ def curve(estimates: Estimates, axis: int) -> Figure:
         tried = np.isfinite(means)
         axes.plot(middles[tried], means[tried], "o-", color=BLUE, markersize=3)
         # Bands where little was tried would flatten the part that matters.
-        tight = highs - lows <= 2 * np.min(highs - lows)
+        tight = highs - lows <= np.median((highs - lows)[tried])
         low, high = min(*means[tried], *lows[tight]), max(*means[tried], *highs[tight])
-        axes.set_ylim(low - 0.08 * (high - low), high + 0.25 * (high - low))
+        axes.set_ylim(low - 0.08 * (high - low), high + 0.08 * (high - low))
     _along(axes, estimates, axis)
     axes.set_ylabel(_reward_label(estimates))
     return figure
