@@ -3,6 +3,7 @@
 The tree's shape depends only on the points of the rewards received, which the bound relies on.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from regretless._arrays import FloatCells, Floats
 from regretless.policies.halving import HalvingTree, can_split, half_with, split
 
 RIPE_SHARE = 1 / 100  # of all rewards
-RIPE_DENSITY = 1 / 16  # rewards for each cell of the leaf's size in the whole space
+RIPE_DENSITY = 1 / 4000  # of √t, for each cell of the leaf's size that the space holds
 DOUBT = 4.0  # a half with this many rewards has half its say in the lift
 
 
@@ -25,9 +26,9 @@ class Census(NamedTuple):
 
 
 def quota(census: Census, leaf: int) -> float:
-    """The rewards at which a leaf is halved. The tree has O(√t) nodes, in any dimension."""
-    by_depth = RIPE_DENSITY * (1 << min(census.tree.depth[leaf], 60))
-    return float(2.0 + min(by_depth, RIPE_SHARE * census.pulls[0]))
+    """The rewards at which a leaf is halved. The tree has O(t^¼) nodes, in any dimension."""
+    t, cells = census.pulls[0], 1 << min(census.tree.depth[leaf], 60)
+    return float(2.0 + min(RIPE_SHARE * t, RIPE_DENSITY * math.sqrt(t) * cells))
 
 
 def is_ripe(census: Census, leaf: int, least_depth: int) -> bool:
