@@ -15,17 +15,16 @@ from regretless.policies.refine.census import Census
 MEAN_PRIOR = 20.0
 VARIANCE_PRIOR = 6.0
 TRIALS_PRIOR = 9.0
-SURPRISE = 0.25  # a half that is many standard errors from the whole, as at a cliff, borrows less
 
 # The weight starts high, and falls to a floor with the node's trials and with its depth.
-BOLDNESS = 13.0
+BOLDNESS = 15.0
 FADING = 0.7
 FLOOR = 0.15
 
-# The variance mixes the half's with the node's. It grows with the lift: where searching one half
-# has paid off, the other may hide a peak as well.
-OWN_SHARE = 0.6
-RUGGEDNESS = 8.0
+# The variance is mostly the node's. It grows with the lift: where searching one half has paid
+# off, the other may hide a peak as well.
+OWN_SHARE = 0.3
+RUGGEDNESS = 6.0
 LUCK = 0.15  # of the variance: a squared lift below it is put down to noise
 LEAST_VARIANCE = 1e-18  # with equal rewards, the half with fewer trials wins
 
@@ -38,18 +37,18 @@ PERSISTENCE = 0.06  # so that a losing half gets a power of the rounds, not just
 def descend(census: Census, node: int, rng: np.random.Generator) -> int:
     """The most promising leaf in a node."""
     tree, pulls, sums, squares, waiting, lift = census
-    variance = _variance(pulls[0], sums[0], squares[0], 0.0)
+    variance = _variance(pulls[0], sums[0], squares[0], 0.0) + LEAST_VARIANCE
     fading = math.exp(-FADING / tree.dimension)
     boldness = BOLDNESS * math.exp(-FADING / tree.dimension * tree.depth[node])
     log_rounds = math.log(pulls[0] + waiting[0] + 1.0)
     log_trials = math.log(pulls[node] + waiting[node] + 1.0)
     while tree.lower[node]:
         lower, root_trials = tree.lower[node], math.sqrt(pulls[node] + waiting[node] + 1.0)
-        variance = _variance(pulls[node], sums[node], squares[node], variance) + LEAST_VARIANCE
+        variance = _variance(pulls[node], sums[node], squares[node], variance)
         rugged = max(0.0, lift[lower], lift[lower + 1])
         shared = (1.0 - OWN_SHARE) * variance
         shared += RUGGEDNESS * max(0.0, rugged * rugged - LUCK * variance)
-        mean = sums[node] / pulls[node]
+        borrowed = MEAN_PRIOR * sums[node] / pulls[node]
         weight = FLOOR + boldness / math.sqrt(root_trials)
         base = BASE + log_trials + ASIDE * (log_rounds - log_trials)
         best = -math.inf
@@ -61,9 +60,7 @@ def descend(census: Census, node: int, rng: np.random.Generator) -> int:
                 inverse
             )
             spread = shared + OWN_SHARE * _variance(count, total, squares[half], variance)
-            excess = total - count * mean
-            surprise = excess * excess / ((count + 1.0) * variance)
-            score = excess / (count + MEAN_PRIOR / (1.0 + SURPRISE * surprise))
+            score = (total + borrowed) / (count + MEAN_PRIOR)
             score += math.sqrt(spread * level * inverse)
             if score > best or (score == best and rng.random() < 0.5):
                 best, node, log_trials = score, half, log_own
