@@ -1,21 +1,13 @@
 """kl-UCB+, the default on finite arms."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from regretless.policies.log_free import LogFreePolicy, rounds_per_arm
+from regretless.policies.log_free import LogFreePolicy, LogFreeRule
 from regretless.policies.setting import Setting
 from regretless.theory.optimism import exploration, kl_upper
 
 
-class KLUCBRule(NamedTuple):
-    arms: int
-    horizon: int
-    phi: bool
-
-    def level(self, t: int) -> float:
-        return rounds_per_arm(t, self.arms, self.horizon)
-
+class KLUCBRule(LogFreeRule):
     def score(self, count: float, total: float, level: float) -> float:
         return kl_upper(total / count, exploration(level / count, self.phi) / count)
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,14 @@ from regretless.policies.setting import Facts, Setting
 from regretless.theory import bounds
 
 
-def rounds_per_arm(t: int, arms: int, horizon: int) -> float:
-    """T/K, or with no horizon (0) the round about to be played over K."""
-    return (horizon or t + 1) / arms
+class LogFreeRule(NamedTuple):
+    arms: int
+    horizon: int  # 0 if unknown
+    phi: bool
+
+    def level(self, t: int) -> float:
+        """T/K, or with no horizon the round about to be played over K."""
+        return (self.horizon or t + 1) / self.arms
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,21 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from regretless.policies.log_free import LogFreePolicy, rounds_per_arm
+from regretless.policies.log_free import LogFreePolicy, LogFreeRule
 from regretless.policies.setting import Setting
 from regretless.theory.optimism import exploration
 
 
-class MOSSRule(NamedTuple):
-    arms: int
-    horizon: int
-    phi: bool
-
-    def level(self, t: int) -> float:
-        return rounds_per_arm(t, self.arms, self.horizon)
-
+class MOSSRule(LogFreeRule):
     def score(self, count: float, total: float, level: float) -> float:
         bonus = math.sqrt(exploration(level / count, self.phi) / (2.0 * count))
         return min(1.0, total / count + bonus)
