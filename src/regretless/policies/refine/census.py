@@ -1,6 +1,7 @@
 """What is known of each cell of the tree, and when a cell is halved.
 
-The tree's shape depends only on the points of the rewards received, which the bound relies on.
+The tree's shape depends on where the rewards received fell, never on their values or on open
+trials. The bound relies on that.
 """
 
 import math
@@ -26,7 +27,7 @@ class Census(NamedTuple):
 
 
 def quota(census: Census, leaf: int) -> float:
-    """The rewards at which a leaf is halved. The tree has O(t^¼) nodes, in any dimension."""
+    """The rewards at which a leaf is halved. This makes O(t^¼) nodes, in any dimension."""
     t, cells = census.pulls[0], 1 << min(census.tree.depth[leaf], 60)
     return float(2.0 + min(RIPE_SHARE * t, RIPE_DENSITY * math.sqrt(t) * cells))
 
