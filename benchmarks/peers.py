@@ -20,15 +20,14 @@ def _built(source: Path) -> TemporaryDirectory:
     return folder
 
 
-@cache
-def baseline(source: Path | None, index: str, horizon: int, means: tuple) -> float | None:
-    """The best of three runs of a C loop that prints its nanoseconds a round last."""
+def baseline(source: Path | None, index: str, horizon: int, means) -> float | None:
+    """One run of a C loop that prints its nanoseconds a round last."""
     if source is None and not BESIDE_THE_CHECKOUT.exists():
         return None
     horizon = min(horizon, BASELINE_ROUNDS)
     program = f"{_built(source or BESIDE_THE_CHECKOUT).name}/ucb"
     command = [program, index, *map(str, (horizon, max(1, 5 * 10**6 // horizon), *means))]
-    return min(float(subprocess.check_output(command).split()[-1]) for _ in range(3)) * 1e-9
+    return float(subprocess.check_output(command).split()[-1]) * 1e-9
 
 
 def pyxab_hct(f, horizon: int, rng) -> float:

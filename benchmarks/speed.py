@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 import peers
-from measure import Row, cost, process
+from measure import Row, cost, process, seconds
 
 import regretless as rl
 
 TEN_ARMS = [0.1] + [0.05] * 3 + [0.02] * 3 + [0.01] * 3
+TURNS = 3
 
 
 def fresh_tent(rng) -> rl.Continuum:
@@ -19,8 +20,13 @@ def fresh_tent(rng) -> rl.Continuum:
 
 def simulation(name, policy, problem, horizon, repetitions, **options) -> Row:
     work = partial(rl.simulate, policy, problem, horizon, repetitions, **{"workers": 1} | options)
-    engine = rl.simulate(policy, problem, horizon, 1, **options).engine
-    return Row(f"{name} ({engine})", cost(work), horizon * repetitions, "round")
+    return Row(f"{name} ({work().engine})", cost(work), horizon * repetitions, "round")
+
+
+def in_turns(ours, theirs) -> tuple[Row, float | None]:
+    """The best row of `ours` and the best time of `theirs`. Turns even out a machine's drift."""
+    rows, times = zip(*((ours(), theirs()) for _ in range(TURNS)), strict=True)
+    return min(rows, key=lambda row: row.each), times[0] and min(times)
 
 
 def stepped(policy, arms: int, rewards: list) -> Row:
@@ -55,8 +61,10 @@ def _against_the_baseline(label, ten, nine, tent, source):
     def row(name, policy, problem, horizon, repetitions, target, index="ucb"):
         is_arms = isinstance(problem, rl.Arms)
         means = problem.means if is_arms else problem.bin_means(round(horizon ** (1 / 3) + 0.49))
-        ours = simulation(f"{policy}, {label} {name}", policy, problem, horizon, repetitions)
-        theirs = peers.baseline(source, index, horizon, tuple(means))
+        ours, theirs = in_turns(
+            partial(simulation, f"{policy}, {label} {name}", policy, problem, horizon, repetitions),
+            partial(peers.baseline, source, index, horizon, means),
+        )
         return ours.beside(f"C {index.upper()}", theirs, target)
 
     ten, nine = rl.Arms(ten), rl.Arms(nine)
@@ -81,9 +89,11 @@ def _trees(label, tent, rng):
 def _cores_and_memory(means):
     cases = (rl.UCB(), rl.Arms(means), 20_000, 4096), (rl.Refine(), rl.problems.tent(), 10_000, 200)
     for policy, *job in cases:
-        one, two = (cost(partial(rl.simulate, policy, *job, workers=n), budget=3) for n in (1, 2))
-        row = Row(f"{policy} on two cores", two, job[1] * job[2], "round")
-        yield row.beside("one core", one.seconds / row.count, 1.8)
+        two, one = in_turns(
+            partial(simulation, f"{policy} on two cores", policy, *job, workers=2),
+            partial(seconds, partial(rl.simulate, policy, *job, workers=1)),
+        )
+        yield two.beside("one core", one / two.count, 1.8)
     for horizon in (10**4, 10**8):
         program = f"rl.simulate(rl.MOSS(), rl.Arms({means.tolist()}), {horizon}, 1000)"
         name = f"A whole process: MOSS(), T = {horizon:,} × 1,000"
