@@ -15,14 +15,21 @@ from regretless.simulation.engines.task import PLAYED, STOP, Task, regret_of
 from regretless.simulation.streams import Words
 
 LANES = 64
+ARMS_A_PASS = 2
 
 
 def _pick_affine(level: float, base: Floats, slope: Floats, top: Floats, picks: Ints) -> None:
-    for arm in range(base.shape[0]):
+    """Each pass takes several arms, which spares most loads and stores of the best so far."""
+    last = base.shape[0] - 1
+    for first in range(0, last + 1, ARMS_A_PASS):
         for lane in range(len(top)):
-            index = base[arm, lane] + slope[arm, lane] * level
-            picks[lane] = arm if index > top[lane] else picks[lane]
-            top[lane] = index if index > top[lane] else top[lane]
+            best, pick = top[lane], picks[lane]
+            for step in range(ARMS_A_PASS):
+                arm = np.uint64(min(first + step, last))
+                index = base[arm, lane] + slope[arm, lane] * level
+                pick = np.int64(arm) if index > best else pick
+                best = index if index > best else best
+            top[lane], picks[lane] = best, pick
 
 
 def _pick(rule: Any, level: float, pulls: Floats, sums: Floats, top: Floats, picks: Ints) -> None:
