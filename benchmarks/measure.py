@@ -111,7 +111,7 @@ def markdown(row: Row) -> str:
         f"{row.peer} {_duration(row.peer_seconds)}" if row.peer_seconds else "",
         f"{_figure(row.speed_up)}×" if row.speed_up else "",
         f"{_figure(row.target)}×{' MISSED' * row.missed}" if row.target else "",
-        "" if row.cost.peak is None else f"{_figure(row.cost.peak / 1e6)} MB",
+        "" if row.cost.peak is None else f"{_figure(round(row.cost.peak / 1e6, 3))} MB",
         growth,
     )
     return f"| {' | '.join(cells)} |"
