@@ -21,8 +21,8 @@ from uuid import uuid4
 
 import numpy as np
 
+from regretless._sources import PACKAGE, source_digest
 from regretless.simulation.reach import globals_read, names
-from regretless.simulation.remote import PACKAGE, source_digest
 
 _LIBRARIES = "numba", "numpy", "scipy"
 _VERSIONED = {*_LIBRARIES, *sys.stdlib_module_names}

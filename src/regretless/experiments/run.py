@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from regretless import __version__
-from regretless._checks import whole
 from regretless.experiments import folder as store
 from regretless.experiments.digest import digest, versions
 from regretless.experiments.file import Experiment, Labels, naming, read_experiment
@@ -20,7 +19,7 @@ from regretless.experiments.summary import write_summary
 from regretless.simulation import Result
 from regretless.simulation.progress import is_wanted, progress_bar
 from regretless.simulation.remote import sender
-from regretless.simulation.run import cores
+from regretless.simulation.run import checked_workers
 
 # A case is saved in parts of at least this many rounds, and in at most this many parts.
 PART_ROUNDS = 2 * 10**7
@@ -50,7 +49,7 @@ def run_experiment(
     """
     path = Path(path)
     folder = store.beside(path) if output is None else Path(output)
-    workers = cores() if workers is None else whole("workers", workers, 1, 4096)
+    workers = checked_workers(workers)
     given = {"repetitions": repetitions, "horizons": horizons, "seed": seed}
     store.check_vacant(folder, path.name)
     experiment = read_experiment(path, data, {k: v for k, v in given.items() if v is not None})

@@ -9,11 +9,11 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
-from scipy.special import stdtrit
 
 from regretless._arrays import Floats
 from regretless._files import replacing
 from regretless.experiments.results import Results
+from regretless.simulation.result import radius
 from regretless.tables import as_cell
 
 
@@ -47,14 +47,6 @@ def amount(regret: float | None) -> str:
     if regret is None:
         return "-"
     return f"{regret:,.{0 if regret >= 1000 else 1}f}" if regret >= 10 else f"{regret:#.3g}"
-
-
-def radius(samples: Floats) -> Floats:
-    """Half the width of the 95% interval for the mean along the first axis; 0 for one sample."""
-    count = len(samples)
-    if count < 2:
-        return np.zeros(samples.shape[1:])
-    return np.asarray(stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / count**0.5)
 
 
 def standings(results: Results, problem: str, horizon: int | None = None) -> list[Standing]:

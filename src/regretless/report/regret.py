@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from regretless._arrays import Floats
 from regretless.experiments import Results
-from regretless.experiments.summary import by_horizon, finals, radius
+from regretless.experiments.summary import by_horizon, finals
 from regretless.report.paper import GREY, column_figure, dress, fitted, legend_below, look
+from regretless.simulation.result import radius
 
 Lines = dict[str, int]  # the policies to draw, each with the number of its style
 

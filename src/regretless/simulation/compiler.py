@@ -19,9 +19,9 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, register_model
 
+from regretless._sources import PACKAGE, source_digest
 from regretless.policies.agent import is_state
 from regretless.simulation.reach import fingerprint, globals_read, is_library
-from regretless.simulation.remote import PACKAGE, source_digest
 
 _OPTIONS = {"forceinline": True, "error_model": "numpy"}
 _COMPILED_FOLDERS = "theory", "policies", "environments", "simulation"

@@ -1,24 +1,14 @@
 """Calling a function on a user's executor, whose workers may be other processes or machines."""
 
-import hashlib
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 import cloudpickle
 
 from regretless._checks import refusal
-
-PACKAGE = Path(__file__).parents[1]
-
-
-@cache
-def source_digest(folder: Path) -> str:
-    """Changes with any edit to the Python files of a package."""
-    files = sorted(folder.rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+from regretless._sources import PACKAGE, source_digest
 
 
 def sender(executor: Executor, function: Callable[..., Any]) -> Callable[..., Future[Any]]:

@@ -11,6 +11,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+def radius(samples: Floats) -> Floats:
+    """Half the width of the 95% interval for the mean along the first axis; 0 for one sample."""
+    from scipy.special import stdtrit
+
+    count = len(samples)
+    if count < 2:
+        return np.zeros(samples.shape[1:])
+    return np.asarray(stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / count**0.5)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
     """Pseudo-regret: the sum, over the rounds, of the best mean less the mean of the action.
@@ -41,13 +51,8 @@ class Result:
     @property
     def interval(self) -> tuple[Floats, Floats]:
         """Student's 95% interval for the expected regret. One repetition gives 0 to t."""
-        from scipy.special import stdtrit
-
-        count = len(self.regret)
-        radius = np.inf
-        if count > 1:
-            radius = stdtrit(count - 1, 0.975) * self.regret.std(axis=0, ddof=1) / count**0.5
-        return np.maximum(self.mean - radius, 0), np.minimum(self.mean + radius, self.times)
+        reach = radius(self.regret) if len(self.regret) > 1 else np.inf
+        return np.maximum(self.mean - reach, 0), np.minimum(self.mean + reach, self.times)
 
     @property
     def auxiliary_regret(self) -> Floats | None:

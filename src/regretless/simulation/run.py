@@ -59,7 +59,7 @@ def simulate(
     True
     """
     numbered, seed = _numbered(repetitions), secrets.randbits(32) if seed is None else seed
-    workers = cores() if workers is None else whole("workers", workers, 1, 4096)
+    workers = checked_workers(workers)
     job = checked_job(policy, problem, horizon, len(numbered), seed, delay, checkpoints)
     supplies = [
         supply(problem, phase.bins, new_generator(), engine != "plain") for phase in job.phases
@@ -120,7 +120,10 @@ def checked_job(
     return job
 
 
-def cores() -> int:
+def checked_workers(workers: int | None) -> int:
+    """By default, one a core."""
+    if workers is not None:
+        return whole("workers", workers, 1, 4096)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

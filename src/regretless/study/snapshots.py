@@ -9,7 +9,6 @@ import inspect
 import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -17,11 +16,15 @@ from typing import Any
 import numpy as np
 from sqlalchemy import bindparam, select
 
+from regretless._sources import PACKAGE, source_digest
 from regretless.study.journal import Journal
 from regretless.study.storage import schema
 from regretless.study.storage.session import insertion
 
 INTERVAL = 1000  # ticks between snapshots
+
+# Read now, since an upgrade may replace the files while this process runs.
+_SOURCES = "".join(source_digest(PACKAGE / name) for name in ("policies", "study", "theory"))
 
 _columns = schema.snapshots.c
 _OWN = _columns.study == bindparam("study"), _columns.kind == bindparam("kind")
@@ -38,24 +41,12 @@ _ADD = insertion(schema.snapshots)
 
 def fingerprint(code: Iterable[Any] = (), layout: str = "") -> str:
     """A digest of the package's policies and study, a user's classes or functions, and a layout."""
-    digest = hashlib.sha256(_package_digest() + layout.encode())
+    digest = hashlib.sha256((_SOURCES + layout).encode())
     for piece in code:
         if not getattr(piece, "__module__", "").startswith("regretless."):
             with suppress(OSError, TypeError):  # typed at a prompt, it has only its layout
                 digest.update(Path(inspect.getfile(piece)).read_bytes())
     return digest.hexdigest()
-
-
-@cache
-def _package_digest() -> bytes:
-    root, digest = Path(__file__).parents[1], hashlib.sha256()
-    for folder in ("policies", "study", "theory"):
-        for file in sorted((root / folder).rglob("*.py")):
-            digest.update(file.read_bytes())
-    return digest.digest()
-
-
-_package_digest()  # now, since an upgrade may replace the files while this process runs
 
 
 def load(
